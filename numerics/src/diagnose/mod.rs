@@ -1,0 +1,108 @@
+//! From a curve to its findings: one for each fault and sign, named by the shape of the error and
+//! never by the op.
+
+mod patch;
+mod shape;
+
+pub use shape::Shape;
+
+use std::cmp::Reverse;
+
+use crate::finding::Site;
+use crate::{Bin, Cell, Curve, Finding, Kind, Measure, Number, Severity, Symptom, Witness};
+use patch::{Patch, Spot};
+
+/// The findings of a curve as they stand with no baseline, gravest first.
+pub fn findings(curve: &Curve) -> Vec<Finding> {
+    let mut findings: Vec<Finding> = Vec::new();
+    // Patches come in the order of their symptoms, so a cause is met before its side effects.
+    for patch in patch::patches(curve) {
+        let finding = describe(curve, &patch);
+        match findings.iter_mut().find(|cause| explains(curve, cause, &finding, &patch)) {
+            Some(cause) => cause.sites.extend(finding.sites),
+            None => findings.push(finding),
+        }
+    }
+    sort(&mut findings);
+    findings
+}
+
+pub(crate) fn sort(findings: &mut [Finding]) {
+    findings.sort_by_key(|finding| (Reverse(finding.fails), Reverse(finding.severity)));
+}
+
+/// The measure that a finding is about; its other sites are side effects.
+pub(crate) fn main_measure(finding: &Finding) -> Option<Measure> {
+    finding.sites.iter().map(|site| site.1).min()
+}
+
+/// Whether `patch` is only the fringe of `cause`: it touches it, and blocks nothing by itself.
+fn explains(curve: &Curve, cause: &Finding, finding: &Finding, patch: &Patch<'_>) -> bool {
+    let follows = match (main_measure(cause), patch.symptom) {
+        (Some(Measure::Scaled), Symptom::Tail | Symptom::OutOfRange) => true,
+        // Where the true value overflows, or the input is infinite, the same fault goes on.
+        (Some(Measure::NonFinite | Measure::Scaled), _) => finding.kind == Kind::SpecialValue,
+        _ => false,
+    };
+    let touches = |spot: &Spot<'_>| {
+        cause.sites.iter().any(|site| curve.axis.gap(site.0, spot.bin).is_some_and(|gap| gap <= 1))
+    };
+    follows && patch.spots.iter().any(touches)
+}
+
+fn describe(curve: &Curve, patch: &Patch<'_>) -> Finding {
+    let Patch { symptom, spots } = patch;
+    let working = spots.iter().any(|spot| curve.is_working(spot.bin, &spot.evidence.first));
+    let special = !working && spots.iter().all(|spot| curve.axis.is_special(spot.bin));
+    let graded = |severity| if working { severity } else { Severity::Minor };
+    let by_shape = || {
+        let shapes: Vec<_> = spots.iter().filter_map(|spot| spot.evidence.shape).collect();
+        shape::classify(curve.dtype, &shapes)
+    };
+    let ((kind, detail), severity) = match symptom {
+        Symptom::Underflow => ((Kind::FlushToZero, None), Severity::Note),
+        Symptom::EarlyOverflow => ((Kind::EarlyOverflow, None), Severity::Note),
+        Symptom::SignedZero => ((Kind::SignedZero, None), Severity::Note),
+        Symptom::Special => ((Kind::SpecialValue, None), Severity::Minor),
+        _ if special => ((Kind::SpecialValue, None), Severity::Minor),
+        Symptom::Nan => ((Kind::NanOnset, None), graded(Severity::Critical)),
+        Symptom::Inf => ((Kind::InfOnset, None), graded(Severity::Critical)),
+        Symptom::Zero => ((Kind::SilentZero, None), graded(Severity::Major)),
+        Symptom::Lost => (by_shape(), graded(Severity::Major)),
+        Symptom::Tail => ((by_shape().0, Some(TAIL.to_owned())), Severity::Minor),
+        Symptom::OutOfRange => ((Kind::OutOfRange, None), Severity::Minor),
+    };
+
+    let measure = symptom.measure();
+    let firsts = spots.iter().map(|spot| &spot.evidence.first);
+    let first = firsts.min_by(|a, b| a.order(b, &curve.axis));
+    let cells = spots.iter().map(|spot| spot.cell);
+    Finding {
+        until: until(curve, spots.iter().map(|spot| spot.bin)),
+        worst: worst(curve, measure, cells),
+        count: spots.iter().fold(0, |sum, spot| sum.saturating_add(spot.evidence.n)),
+        detail,
+        sites: spots.iter().map(|spot| Site(spot.bin, measure)).collect(),
+        ..Finding::new(kind, severity, first.map(|point| Witness::of(curve.dtype, point)))
+    }
+}
+
+const TAIL: &str = "Only relative accuracy is lost: the error is small beside the op's scale.";
+
+/// The far edge of the outermost of `bins`.
+pub(crate) fn until(curve: &Curve, bins: impl Iterator<Item = Bin>) -> Option<Number> {
+    let edges = bins.map(|bin| curve.axis.spans(bin)[0].far).filter(|far| !far.is_nan());
+    let far = edges.max_by(|a, b| a.abs().total_cmp(&b.abs()))?;
+    Some(Number::short(curve.dtype, curve.dtype.round(far)))
+}
+
+/// The result with the largest error in `cells`, if `measure` is an error.
+pub(crate) fn worst<'a>(
+    curve: &Curve,
+    measure: Measure,
+    cells: impl Iterator<Item = &'a Cell>,
+) -> Option<Witness> {
+    let peaks = cells.filter_map(|cell| cell.peak(measure));
+    let peak = peaks.max_by(|a, b| a.error().total_cmp(&b.error()))?;
+    Some(Witness::of(curve.dtype, peak.point()))
+}

@@ -1,0 +1,102 @@
+//! The shape of wrong results, and the kind of fault that it points to.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Dtype, Kind, Number};
+
+/// Figures over some of a bin's wrong results, enough to tell the kinds apart.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shape {
+    /// Results looked at.
+    pub seen: u64,
+    /// Those that equal the result for the input before.
+    pub held: u64,
+    /// Those above the true value; the rest are below.
+    pub above: u64,
+    pub least: Number,
+    pub most: Number,
+    /// The most significant bits that any of them uses.
+    pub bits: u32,
+}
+
+impl Shape {
+    pub fn of(got: f64, want: f64, before: Option<f64>) -> Self {
+        let significand = got.to_bits() | 1 << 52;
+        Self {
+            seen: 1,
+            held: (before == Some(got)).into(),
+            above: (got > want).into(),
+            least: got.into(),
+            most: got.into(),
+            bits: 53 - significand.trailing_zeros(),
+        }
+    }
+
+    pub fn merge(self, other: Self) -> Self {
+        // Adding zero turns -0 into 0, whose order `min` and `max` leave open.
+        Self {
+            seen: self.seen.saturating_add(other.seen),
+            held: self.held.saturating_add(other.held),
+            above: self.above.saturating_add(other.above),
+            least: (self.least.get().min(other.least.get()) + 0.0).into(),
+            most: (self.most.get().max(other.most.get()) + 0.0).into(),
+            bits: self.bits.max(other.bits),
+        }
+    }
+
+    /// Most results repeat their neighbour, which one or two results cannot show.
+    fn holds_still(&self) -> bool {
+        self.held >= 2 && self.held >= self.seen / 2
+    }
+
+    fn is_flat(&self) -> bool {
+        self.least == self.most && self.holds_still()
+    }
+
+    /// Treads that cross the true value: the steps are as high as the error is large.
+    fn is_staircase(&self) -> bool {
+        self.holds_still() && self.above > 0 && self.above < self.seen && !self.is_flat()
+    }
+}
+
+/// Names a fault from the shapes in its bins, and gives what else they tell.
+pub(super) fn classify(dtype: Dtype, shapes: &[Shape]) -> (Kind, Option<String>) {
+    let Some(whole) = shapes.iter().copied().reduce(Shape::merge) else {
+        return (Kind::WrongValue, None);
+    };
+    let share = |test: fn(&Shape) -> bool| {
+        shapes.iter().filter(|shape| test(shape)).count() as f64 / shapes.len() as f64
+    };
+    if whole.least == whole.most && whole.least.get() == 0.0 {
+        (Kind::SilentZero, None)
+    } else if whole.is_flat() {
+        let level = Number::short(dtype, whole.least.get());
+        (Kind::Saturation, Some(format!("The output stays at {level}.")))
+    } else if is_narrow(dtype, whole.bits, shapes) {
+        let detail =
+            format!("Results have {} significant bits of {}.", whole.bits, dtype.precision());
+        (Kind::ReducedPrecision, Some(detail))
+    } else if share(Shape::is_staircase) >= STAIRCASE_SHARE || share(Shape::is_flat) >= TREAD_SHARE
+    {
+        (Kind::Cancellation, None)
+    } else {
+        (Kind::WrongValue, None)
+    }
+}
+
+/// Near its onset a staircase is finer than a quick sample, so only some of its bins show it.
+const STAIRCASE_SHARE: f64 = 0.25;
+/// Treads wider than a bin leave most bins flat, each at a level of its own.
+const TREAD_SHARE: f64 = 0.5;
+
+/// A narrow format leaves the same few bits in nearly every bin. Cancellation leaves fewer and
+/// fewer.
+fn is_narrow(dtype: Dtype, bits: u32, shapes: &[Shape]) -> bool {
+    const MIN_BINS: usize = 4;
+    const MIN_BITS_MISSING: u32 = 3;
+    let varied = shapes.iter().filter(|shape| shape.least != shape.most);
+    let alike = varied.clone().filter(|shape| shape.bits >= bits.saturating_sub(1)).count();
+    bits <= dtype.precision() as u32 - MIN_BITS_MISSING
+        && alike >= MIN_BINS
+        && alike * 4 >= varied.count() * 3
+}

@@ -1,0 +1,178 @@
+//! The baseline of one case: a ratchet, folded from runs and accepts in their order.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use strum::VariantArray;
+
+use super::{Outcome, rules};
+use crate::axis::BINS_PER_BINADE;
+use crate::finding::Site;
+use crate::{Axis, Cell, Curve, Depth, Finding, Kind, Limits, Measure};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Baseline {
+    /// For each depth, the best of every bin so far, raised to whatever was accepted.
+    best: BTreeMap<Depth, Curve>,
+    /// Where a fault was accepted and is still there.
+    accepted: BTreeSet<Site>,
+    /// Sites accepted at another depth. The next run at this depth sets their ceiling.
+    open: BTreeMap<Depth, BTreeSet<Site>>,
+    /// The failure that the case has had from its first run, or that was accepted.
+    pub(super) failure: Option<Kind>,
+    pub(super) failure_accepted: bool,
+}
+
+/// What an accept lets through, of the outcome that it was made on.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Acceptance {
+    /// Empty for an outcome with no curve, which is accepted whole.
+    pub sites: BTreeSet<Site>,
+}
+
+impl Acceptance {
+    pub fn of<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Self {
+        Self { sites: findings.into_iter().flat_map(|finding| &finding.sites).copied().collect() }
+    }
+}
+
+impl Baseline {
+    /// The baseline that one run gives when all its findings are accepted.
+    pub fn accepting(outcome: Outcome<'_>) -> Self {
+        let mut baseline = Self::default();
+        let sites = outcome.curves().flat_map(|curve| &curve.cells).flat_map(|(&bin, cell)| {
+            cell.symptoms.keys().map(move |symptom| Site(bin, symptom.measure()))
+        });
+        baseline.accept(outcome, &Acceptance { sites: sites.collect() });
+        baseline
+    }
+
+    /// The curve that a run at `depth` is held to.
+    pub fn curve(&self, depth: Depth) -> Option<&Curve> {
+        self.best.get(&depth)
+    }
+
+    /// Folds in a run of the tracked branch. It can only lower the ceiling.
+    pub fn ratchet(&mut self, outcome: Outcome<'_>) {
+        match outcome {
+            Outcome::Unsupported => {}
+            Outcome::Failed(failure) => {
+                if self.best.is_empty() && self.failure.is_none() {
+                    self.failure = Some(failure.kind.into());
+                }
+            }
+            Outcome::Measured { .. } => {
+                (self.failure, self.failure_accepted) = (None, false);
+                outcome.curves().for_each(|curve| self.lower(curve));
+                let best = &self.best;
+                self.accepted.retain(|&site| best.values().any(|curve| shows(curve, site)));
+            }
+        }
+    }
+
+    /// Folds in an accept made on `outcome`: its values at the chosen sites become the ceiling.
+    pub fn accept(&mut self, outcome: Outcome<'_>, acceptance: &Acceptance) {
+        match outcome {
+            Outcome::Unsupported => *self = Self::default(),
+            Outcome::Failed(failure) => {
+                (self.failure, self.failure_accepted) = (Some(failure.kind.into()), true);
+            }
+            Outcome::Measured { .. } => {
+                outcome.curves().for_each(|curve| self.raise(curve, &acceptance.sites));
+                let others = self.best.keys().filter(|&&d| outcome.curves().all(|c| c.depth != d));
+                for &depth in others {
+                    self.open.entry(depth).or_default().extend(&acceptance.sites);
+                }
+            }
+        }
+    }
+
+    /// The best curve to compare `curve` with, which starts as `curve` itself.
+    fn best_for(&mut self, curve: &Curve) -> &mut Curve {
+        self.best.retain(|_, best| is_same_method(best, curve));
+        self.best.entry(curve.depth).or_insert_with(|| curve.clone())
+    }
+
+    fn lower(&mut self, curve: &Curve) {
+        if let Some(open) = self.open.remove(&curve.depth) {
+            self.raise(curve, &open);
+        }
+        let best = self.best_for(curve);
+        for (bin, new) in &curve.cells {
+            let old = best.cells.entry(*bin).or_insert_with(|| new.clone());
+            if old != new {
+                lower_cell(curve.dtype.limits(), old, new);
+            }
+        }
+    }
+
+    fn raise(&mut self, curve: &Curve, sites: &BTreeSet<Site>) {
+        let best = self.best_for(curve);
+        for &Site(bin, measure) in sites {
+            if let (Some(old), Some(new)) = (best.cells.get_mut(&bin), curve.cells.get(&bin)) {
+                take(old, new, measure);
+            }
+        }
+        self.accepted.extend(sites.iter().filter(|&&site| shows(curve, site)));
+    }
+
+    /// The sites at which `curve` regresses, or `None` if nothing here compares with it.
+    pub(super) fn regressions(&self, curve: &Curve) -> Option<BTreeSet<Site>> {
+        let best = self.curve(curve.depth).filter(|best| is_same_method(best, curve))?;
+        let mut sites = rules::regressions(best, curve);
+        if let Some(open) = self.open.get(&curve.depth) {
+            sites.retain(|site| !open.contains(site));
+        }
+        Some(sites)
+    }
+
+    pub(super) fn curves(&self) -> impl Iterator<Item = &Curve> {
+        self.best.values()
+    }
+
+    /// Whether a fault was accepted within a binade of `site`. An onset that shifts by less, and
+    /// does not regress, is the fault that was accepted.
+    pub(super) fn accepts(&self, axis: &Axis, site: Site) -> bool {
+        let reach = if *axis == Axis::Binade { BINS_PER_BINADE as u32 } else { 0 };
+        let near = |other: &Site| axis.gap(site.0, other.0).is_some_and(|gap| gap <= reach);
+        self.accepted.contains(&site)
+            || self.accepted.iter().any(|other| other.1 == site.1 && near(other))
+    }
+}
+
+fn is_same_method(a: &Curve, b: &Curve) -> bool {
+    a.revision == b.revision && a.axis == b.axis
+}
+
+pub(super) fn shows(curve: &Curve, Site(bin, measure): Site) -> bool {
+    curve.cells.get(&bin).is_some_and(|cell| cell.shows(measure))
+}
+
+fn lower_cell(limits: Limits, old: &mut Cell, new: &Cell) {
+    let revealed = rules::unmeasured(old) - rules::unmeasured(new);
+    let is_better = |&&measure: &&Measure| {
+        let standing = |cell: &Cell| (cell.level(measure), cell.shows(measure));
+        let of_finite = matches!(measure, Measure::Scaled | Measure::Ulp | Measure::OutOfRange);
+        if of_finite && revealed != 0.0 {
+            // The two figures are over different results. More NaN hides errors, it mends none.
+            revealed > 0.0 && !rules::regresses(limits, measure, old, new)
+        } else {
+            standing(new) < standing(old)
+        }
+    };
+    let better: Vec<_> = Measure::VARIANTS.iter().filter(is_better).collect();
+    better.into_iter().for_each(|&measure| take(old, new, measure));
+}
+
+/// Gives `cell` the figure and the witnesses that `from` has for one measure.
+fn take(cell: &mut Cell, from: &Cell, measure: Measure) {
+    match measure {
+        Measure::Scaled => cell.scaled.clone_from(&from.scaled),
+        Measure::Ulp => cell.ulp.clone_from(&from.ulp),
+        Measure::Aside => cell.aside.clone_from(&from.aside),
+        _ => {}
+    }
+    cell.symptoms.retain(|symptom, _| symptom.measure() != measure);
+    let taken = from.symptoms.iter().filter(|(symptom, _)| symptom.measure() == measure);
+    cell.symptoms.extend(taken.map(|(&symptom, evidence)| (symptom, evidence.clone())));
+}

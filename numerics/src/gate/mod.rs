@@ -1,0 +1,153 @@
+//! The gate: what a case's findings are against its baseline, and which of them fail.
+//!
+//! The command line and the server both call [`gate`], and nothing else decides a verdict.
+
+mod baseline;
+mod blame;
+mod rules;
+
+pub use baseline::{Acceptance, Baseline};
+
+use serde::{Deserialize, Serialize};
+
+use crate::diagnose::{self, main_measure};
+use crate::finding::Site;
+use crate::{Change, Curve, Failure, Finding, Kind, Measure, Severity};
+use baseline::shows;
+
+/// What came of trying to measure a case.
+#[derive(Clone, Copy, Debug)]
+pub enum Outcome<'a> {
+    /// `quick` is there when `curve` is a full one and the quick plan is another.
+    Measured {
+        curve: &'a Curve,
+        quick: Option<&'a Curve>,
+    },
+    Unsupported,
+    Failed(&'a Failure),
+}
+
+/// What a case was held to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Basis {
+    /// No baseline: every critical or major finding fails.
+    #[default]
+    None,
+    Baseline,
+    /// The baseline is of another method revision. Only its accepted findings carry over.
+    BeganAnew,
+    /// The baseline is from another kind of device. Changes are shown, and regressions do not fail.
+    OtherDevice,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Gated {
+    /// Those that fail come first, then the gravest.
+    pub findings: Vec<Finding>,
+    pub basis: Basis,
+}
+
+impl<'a> Outcome<'a> {
+    pub fn curves(self) -> impl Iterator<Item = &'a Curve> {
+        match self {
+            Self::Measured { curve, quick } => [Some(curve), quick],
+            _ => [None, None],
+        }
+        .into_iter()
+        .flatten()
+    }
+}
+
+pub fn gate(outcome: Outcome<'_>, baseline: Option<&Baseline>) -> Gated {
+    match baseline.filter(|&baseline| *baseline != Baseline::default()) {
+        Some(baseline) => against(outcome, baseline, Basis::Baseline),
+        None => Gated { findings: own_findings(outcome), basis: Basis::None },
+    }
+}
+
+/// As [`gate`], with a baseline from another kind of device, whose kernels may differ for good.
+pub fn gate_across_devices(outcome: Outcome<'_>, baseline: &Baseline) -> Gated {
+    against(outcome, baseline, Basis::OtherDevice)
+}
+
+fn own_findings(outcome: Outcome<'_>) -> Vec<Finding> {
+    match outcome {
+        Outcome::Measured { curve, .. } => diagnose::findings(curve),
+        Outcome::Unsupported => Vec::new(),
+        Outcome::Failed(failure) => vec![Finding {
+            detail: Some(failure.detail.clone()),
+            ..Finding::new(failure.kind.into(), Severity::Critical, failure.witness.clone())
+        }],
+    }
+}
+
+fn against(outcome: Outcome<'_>, baseline: &Baseline, mut basis: Basis) -> Gated {
+    let gates = basis == Basis::Baseline;
+    let mut findings = own_findings(outcome);
+    match outcome {
+        Outcome::Unsupported if gates && baseline.curves().next().is_some() => {
+            let lost = Finding::new(Kind::CoverageLost, Severity::Major, None);
+            findings.push(Finding { change: Some(Change::New), ..lost });
+        }
+        Outcome::Unsupported => {}
+        Outcome::Failed(_) => {
+            for finding in &mut findings {
+                let known = baseline.failure == Some(finding.kind);
+                finding.change = Some(if known { Change::Known } else { Change::New });
+                finding.fails = !(known && baseline.failure_accepted);
+            }
+        }
+        Outcome::Measured { curve, .. } => {
+            let compared = outcome.curves().find_map(|curve| {
+                Some((baseline.curve(curve.depth)?, curve, baseline.regressions(curve)?))
+            });
+            if let Some((old, new, regressed)) = &compared {
+                blame::assign(&mut findings, regressed, old, new);
+            } else if gates && baseline.curves().next().is_some() {
+                basis = Basis::BeganAnew;
+            }
+            for finding in &mut findings {
+                let regressed = compared.as_ref().is_some_and(|c| !c.2.is_disjoint(&finding.sites));
+                label(finding, curve, baseline, regressed);
+                finding.fails |= regressed && gates;
+            }
+            if let Some((old, new, _)) = compared {
+                findings.extend(diagnose::findings(old).into_iter().filter_map(|f| fixed(f, new)));
+            }
+            let ended = baseline.failure.map(|kind| Finding::new(kind, Severity::Critical, None));
+            findings.extend(ended.and_then(|finding| fixed(finding, curve)));
+        }
+    }
+    diagnose::sort(&mut findings);
+    Gated { findings, basis }
+}
+
+/// Sets `change`, and `fails` as far as it follows from the finding's severity.
+fn label(finding: &mut Finding, curve: &Curve, baseline: &Baseline, regressed: bool) {
+    let measure = main_measure(finding);
+    let own = finding.sites.iter().copied().filter(|site| Some(site.1) == measure);
+    let own: Vec<Site> = own.filter(|&site| shows(curve, site)).collect();
+    let is_working = |&Site(bin, measure): &Site| {
+        curve.cells[&bin].evidence(measure).any(|found| curve.is_working(bin, &found.first))
+    };
+    let mut working = own.iter().copied().filter(is_working);
+    finding.fails &= !working.all(|site| baseline.accepts(&curve.axis, site));
+
+    let seen = own.iter().any(|&site| baseline.curves().any(|old| shows(old, site)));
+    finding.change = Some(match (seen, regressed) {
+        (false, _) => Change::New,
+        (true, true) => Change::Worse,
+        (true, false) => Change::Known,
+    });
+}
+
+/// `old` as a fixed finding, unless its bins are still wrong in its own way or a grave one.
+fn fixed(old: Finding, curve: &Curve) -> Option<Finding> {
+    let measure = main_measure(&old);
+    let remains = old.sites.iter().filter(|site| Some(site.1) == measure).any(|&Site(bin, own)| {
+        [own, Measure::NonFinite, Measure::Scaled].iter().any(|&m| shows(curve, Site(bin, m)))
+    });
+    let is_news = !remains && old.severity > Severity::Note;
+    is_news.then(|| Finding { change: Some(Change::Fixed), fails: false, ..old })
+}

@@ -1,0 +1,51 @@
+//! When a bin has regressed.
+
+use std::collections::BTreeSet;
+
+use strum::VariantArray;
+
+use crate::finding::Site;
+use crate::{Cell, Curve, Limits, Measure};
+
+/// A count may grow by a tenth: an onset that moves by a few inputs is not news.
+const COUNT_GROWTH: f64 = 1.1;
+/// Healthy kernels change their error by up to this factor when they change their polynomial.
+const ERROR_GROWTH: f64 = 4.0;
+/// Once half the digits are gone, less growth is tolerated.
+const LOST_GROWTH: f64 = 2.0;
+
+/// The sites at which `new` is worse than `old`, a curve of the same depth and revision.
+pub(super) fn regressions(old: &Curve, new: &Curve) -> BTreeSet<Site> {
+    let limits = new.dtype.limits();
+    let pairs = new.cells.iter().filter_map(|(bin, cell)| Some((*bin, old.cells.get(bin)?, cell)));
+    let mut sites = BTreeSet::new();
+    for (bin, old, new) in pairs {
+        let worse = Measure::VARIANTS.iter().filter(|&&m| regresses(limits, m, old, new));
+        sites.extend(worse.map(|&measure| Site(bin, measure)));
+    }
+    sites
+}
+
+pub(super) fn regresses(limits: Limits, measure: Measure, old: &Cell, new: &Cell) -> bool {
+    let (before, now) = (old.level(measure), new.level(measure));
+    // Results that had no error to measure and now have one. A mild error there is a fix.
+    let revealed = (unmeasured(old) - unmeasured(new)).max(0.0);
+    match measure {
+        Measure::NonFinite | Measure::Special => now > before * COUNT_GROWTH,
+        Measure::OutOfRange => now > (before + revealed) * COUNT_GROWTH,
+        Measure::Scaled => {
+            let grew = revealed == 0.0 && now > before * ERROR_GROWTH && now > limits.noise;
+            grew || (now >= before * LOST_GROWTH && now >= limits.lost)
+        }
+        Measure::Ulp => {
+            let was_sound = revealed == 0.0 && before <= limits.sound;
+            was_sound && now >= limits.lost
+        }
+        Measure::Aside => false,
+    }
+}
+
+/// How many of a cell's results its peaks leave out.
+pub(super) fn unmeasured(cell: &Cell) -> f64 {
+    cell.level(Measure::NonFinite) + cell.level(Measure::Aside)
+}

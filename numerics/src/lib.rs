@@ -1,0 +1,23 @@
+//! What counts as wrong: number formats, true functions, input plans, the judge, curves, findings
+//! and the gate.
+//!
+//! Nothing here does I/O, reads a clock or starts a thread, so the same inputs give the same bytes
+//! on a laptop and on the server.
+
+pub mod axis;
+pub mod curve;
+pub mod diagnose;
+pub mod dtype;
+pub mod finding;
+pub mod gate;
+pub mod number;
+pub mod symptom;
+pub mod working_range;
+
+pub use axis::{Axis, Bin};
+pub use curve::{Cell, Curve, Depth, Peak, Point};
+pub use dtype::{Dtype, Limits};
+pub use finding::{Change, Failure, FailureKind, Finding, Kind, Severity, Witness};
+pub use number::Number;
+pub use symptom::{Measure, Symptom};
+pub use working_range::WorkingRange;

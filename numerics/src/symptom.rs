@@ -1,0 +1,61 @@
+//! What can be wrong with one result, and the measure of a bin that each symptom bears on.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(strum::VariantArray)]
+#[serde(rename_all = "snake_case")]
+pub enum Symptom {
+    /// NaN where a finite value is due.
+    Nan,
+    /// An infinity where a finite value is due.
+    Inf,
+    /// Scaled error is lost, and the result is zero.
+    Zero,
+    /// Scaled error is lost, and the result is not zero.
+    Lost,
+    /// NaN or an infinity is due, and the result is something else.
+    Special,
+    /// ULP error is lost and scaled error is not.
+    Tail,
+    /// The op cannot give this value. Counted whatever else is wrong with it.
+    OutOfRange,
+    /// Set aside: the result and the true value are both tiny, or a subnormal input was read as 0.
+    Underflow,
+    /// Set aside: an infinity for a true value close to the largest finite one.
+    EarlyOverflow,
+    /// Set aside: a zero of the other sign.
+    SignedZero,
+}
+
+/// One figure of a bin. The gate compares, ratchets and accepts each on its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(strum::VariantArray)]
+#[serde(rename_all = "snake_case")]
+pub enum Measure {
+    /// The count of results that are wrongly NaN or infinite.
+    NonFinite,
+    /// The largest scaled error.
+    Scaled,
+    /// The count of wrong answers where NaN or an infinity is due.
+    Special,
+    /// The largest ULP error.
+    Ulp,
+    /// The count of results outside the op's range.
+    OutOfRange,
+    /// The count of results set aside. It never gates.
+    Aside,
+}
+
+impl Symptom {
+    pub const fn measure(self) -> Measure {
+        match self {
+            Self::Nan | Self::Inf => Measure::NonFinite,
+            Self::Zero | Self::Lost => Measure::Scaled,
+            Self::Special => Measure::Special,
+            Self::Tail => Measure::Ulp,
+            Self::OutOfRange => Measure::OutOfRange,
+            Self::Underflow | Self::EarlyOverflow | Self::SignedZero => Measure::Aside,
+        }
+    }
+}

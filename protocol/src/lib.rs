@@ -1,0 +1,11 @@
+//! The types that leave a process: reports and REST bodies, and the HTTP client that sends them.
+
+mod read;
+pub mod report;
+mod verdict;
+
+pub use read::{MAX_REPORT_BYTES, ReportError, check_name};
+pub use report::{
+    Case, Device, Environment, FORMAT, Measurement, Report, Request, Status, Timing, Verdict,
+};
+pub use verdict::SeriesKey;

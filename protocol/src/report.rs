@@ -1,0 +1,202 @@
+//! A report: what was asked for, where it ran, and every case with its curve and findings.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use ulpwatch_numerics::gate::{Basis, Outcome, gate};
+use ulpwatch_numerics::{Curve, Depth, Dtype, Failure, FailureKind, Finding};
+
+/// The version of the report format that this release writes.
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub format: u32,
+    /// The release of ulpwatch that measured it.
+    pub ulpwatch: String,
+    pub verdict: Verdict,
+    pub measured_at: Timestamp,
+    pub environments: Vec<Environment>,
+    pub cases: Vec<Case>,
+    /// Kept apart from the cases, which are the same bytes on every run of the same runtime.
+    #[serde(default)]
+    pub timings: Vec<Timing>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(strum::Display, strum::EnumString, utoipa::ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Verdict {
+    Pass,
+    Fail,
+    /// Something asked for could not be measured, and nothing failed.
+    Incomplete,
+}
+
+/// One suite entry on one device.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Environment {
+    /// The suite entry's name, which is the runtime's unless the user chose another.
+    pub name: String,
+    pub runtime: String,
+    pub version: String,
+    /// What the runner says that it computed on, such as `CPUExecutionProvider`.
+    pub backend: String,
+    pub device: Device,
+    pub request: Request,
+    /// Other versions and file hashes: they explain a change and are no part of a series' key.
+    #[serde(default)]
+    pub facts: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Device {
+    /// What decides which kernels run, such as `x86_64-avx512`.
+    pub kind: String,
+    pub model: String,
+}
+
+/// What was asked of an environment, in the terms of the command line.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    /// The runtime's spec, such as `tract==0.23.6`.
+    pub runtime: String,
+    /// The ops asked for by name. Empty for the whole catalog.
+    pub ops: Vec<String>,
+    pub dtypes: Vec<Dtype>,
+    pub depth: Depth,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub options: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub python: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub launcher: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub graph: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(strum::Display, strum::EnumString, utoipa::ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Status {
+    Measured,
+    Unsupported,
+    Crashed,
+    TimedOut,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Case {
+    pub name: String,
+    pub dtype: Dtype,
+    /// An index into the report's environments.
+    pub environment: usize,
+    pub status: Status,
+    pub inputs: u64,
+    /// `None` where there is no curve.
+    pub max_ulp: Option<f64>,
+    #[serde(default)]
+    pub basis: Basis,
+    pub findings: Vec<Finding>,
+    /// Why the case is unsupported, in the runtime's words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Failure>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub curve: Option<Curve>,
+    /// Beside a full curve, so that quick runs have a baseline.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quick_curve: Option<Curve>,
+}
+
+/// How long the runtime itself took over one case.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Timing {
+    /// An index into the report's cases.
+    pub case: usize,
+    /// Results computed, the search for onsets included.
+    pub results: u64,
+    pub seconds: f64,
+}
+
+/// What a [`Case`] is made from; all its other fields follow from this.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Measurement {
+    Curves { curve: Curve, quick: Option<Curve> },
+    Unsupported { reason: String },
+    Failed(Failure),
+}
+
+impl Case {
+    /// A case as it stands with no baseline.
+    pub fn new(name: &str, dtype: Dtype, environment: usize, measurement: Measurement) -> Self {
+        let (curve, quick_curve, reason, failure) = match measurement {
+            Measurement::Curves { curve, quick } => (Some(curve), quick, None, None),
+            Measurement::Unsupported { reason } => (None, None, Some(reason), None),
+            Measurement::Failed(failure) => (None, None, None, Some(failure)),
+        };
+        let mut case = Self {
+            name: name.to_owned(),
+            dtype,
+            environment,
+            status: Status::Unsupported,
+            inputs: 0,
+            max_ulp: None,
+            basis: Basis::None,
+            findings: Vec::new(),
+            reason,
+            failure,
+            curve,
+            quick_curve,
+        };
+        case.status = Status::of(case.outcome());
+        case.judge(|outcome| gate(outcome, None));
+        case
+    }
+
+    pub fn outcome(&self) -> Outcome<'_> {
+        match (&self.failure, &self.curve) {
+            (Some(failure), _) => Outcome::Failed(failure),
+            (None, Some(curve)) => Outcome::Measured { curve, quick: self.quick_curve.as_ref() },
+            (None, None) => Outcome::Unsupported,
+        }
+    }
+}
+
+impl Status {
+    pub fn of(outcome: Outcome<'_>) -> Self {
+        match outcome {
+            Outcome::Measured { .. } => Self::Measured,
+            Outcome::Unsupported => Self::Unsupported,
+            Outcome::Failed(failure) => match failure.kind {
+                FailureKind::Crash => Self::Crashed,
+                FailureKind::Timeout => Self::TimedOut,
+                FailureKind::WrongShape => Self::Measured,
+            },
+        }
+    }
+}
+
+impl Report {
+    /// A report with no case yet.
+    pub fn new(environments: Vec<Environment>) -> Self {
+        Self {
+            format: FORMAT,
+            ulpwatch: env!("CARGO_PKG_VERSION").to_owned(),
+            verdict: Verdict::Incomplete,
+            measured_at: Timestamp::now(),
+            environments,
+            cases: Vec::new(),
+            timings: Vec::new(),
+        }
+    }
+
+    /// The environment of one of this report's cases.
+    pub fn environment(&self, case: &Case) -> &Environment {
+        &self.environments[case.environment]
+    }
+}

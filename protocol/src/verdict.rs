@@ -1,0 +1,108 @@
+//! From the gate's word on each case to the verdict of a report.
+
+use std::collections::{HashMap, HashSet};
+
+use ulpwatch_numerics::gate::{Baseline, Gated, Outcome, gate, gate_across_devices};
+use ulpwatch_numerics::{Curve, Dtype};
+
+use crate::{Case, Report, Status, Verdict};
+
+/// Within a project, the cases that are compared with each other. A baseline keeps one curve for
+/// each depth, so depth is not in the key.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SeriesKey {
+    pub entry: String,
+    pub device_kind: String,
+    pub case: String,
+    pub dtype: Dtype,
+}
+
+impl Case {
+    /// Derives every figure and finding anew from the curve, by `gate`.
+    pub fn judge(&mut self, gate: impl FnOnce(Outcome<'_>) -> Gated) {
+        Gated { findings: self.findings, basis: self.basis } = gate(self.outcome());
+        self.inputs = self.curve.as_ref().map_or(0, Curve::inputs);
+        self.max_ulp = self.curve.as_ref().map(Curve::max_ulp);
+    }
+
+    pub fn fails(&self) -> bool {
+        self.findings.iter().any(|finding| finding.fails)
+    }
+}
+
+impl Report {
+    pub fn series(&self, case: &Case) -> SeriesKey {
+        let environment = self.environment(case);
+        SeriesKey {
+            entry: environment.name.clone(),
+            device_kind: environment.device.kind.clone(),
+            case: case.name.clone(),
+            dtype: case.dtype,
+        }
+    }
+
+    /// The verdict that the cases give as they are judged now. It needs none of their curves.
+    pub fn derive_verdict(&self) -> Verdict {
+        if self.cases.iter().any(Case::fails) {
+            Verdict::Fail
+        } else if self.cases.is_empty() || !self.gaps().is_empty() {
+            Verdict::Incomplete
+        } else {
+            Verdict::Pass
+        }
+    }
+
+    /// What was asked for and not measured, as `Op dtype` or, in a sweep of the whole catalog that
+    /// measured nothing in some dtype, `every op in dtype`.
+    pub fn gaps(&self) -> Vec<String> {
+        let mut gaps = Vec::new();
+        let ran = self.cases.iter().filter(|case| case.status != Status::Unsupported);
+        let (by_name, by_dtype): (HashSet<_>, HashSet<_>) = ran
+            .map(|c| ((c.environment, c.dtype, c.name.as_str()), (c.environment, c.dtype)))
+            .unzip();
+        for (index, environment) in self.environments.iter().enumerate() {
+            let request = &environment.request;
+            for &dtype in &request.dtypes {
+                if request.ops.is_empty() && !by_dtype.contains(&(index, dtype)) {
+                    gaps.push(format!("every op in {dtype}"));
+                }
+                let missing = |op: &&String| !by_name.contains(&(index, dtype, op.as_str()));
+                gaps.extend(request.ops.iter().filter(missing).map(|op| format!("{op} {dtype}")));
+            }
+        }
+        gaps
+    }
+
+    /// For each case, its counterpart in `old`: on the same kind of device if there is one.
+    pub fn counterparts<'a>(&self, old: &'a Self) -> Vec<Option<&'a Case>> {
+        let anywhere = |key: SeriesKey| SeriesKey { device_kind: String::new(), ..key };
+        let keyed = || old.cases.iter().map(|case| (old.series(case), case));
+        let same: HashMap<_, _> = keyed().collect();
+        let other: HashMap<_, _> = keyed().map(|(key, case)| (anywhere(key), case)).collect();
+        let find = |key: SeriesKey| same.get(&key).or_else(|| other.get(&anywhere(key))).copied();
+        self.cases.iter().map(|case| find(self.series(case))).collect()
+    }
+
+    /// Gates this report against `old`, whose findings count as accepted. Returns how many cases
+    /// had something to be compared with.
+    pub fn gate_against(&mut self, old: &Self) -> usize {
+        let counterparts = self.counterparts(old);
+        let mut compared = 0;
+        for (case, before) in self.cases.iter_mut().zip(counterparts) {
+            let Some(before) = before.filter(|before| before.status != Status::Unsupported) else {
+                case.judge(|outcome| gate(outcome, None));
+                continue;
+            };
+            compared += 1;
+            let baseline = Baseline::accepting(before.outcome());
+            let device = &self.environments[case.environment].device;
+            if old.environment(before).device.kind == device.kind {
+                case.judge(|outcome| gate(outcome, Some(&baseline)));
+            } else {
+                case.judge(|outcome| gate_across_devices(outcome, &baseline));
+            }
+        }
+        self.verdict = self.derive_verdict();
+        compared
+    }
+}
