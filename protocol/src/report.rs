@@ -98,6 +98,9 @@ pub struct Case {
     pub inputs: u64,
     /// `None` where there is no curve.
     pub max_ulp: Option<f64>,
+    /// The largest scaled error in the working range.
+    #[serde(default)]
+    pub max_scaled: Option<f64>,
     #[serde(default)]
     pub basis: Basis,
     pub findings: Vec<Finding>,
@@ -146,6 +149,7 @@ impl Case {
             status: Status::Unsupported,
             inputs: 0,
             max_ulp: None,
+            max_scaled: None,
             basis: Basis::None,
             findings: Vec::new(),
             reason,

@@ -23,6 +23,7 @@ impl Case {
         Gated { findings: self.findings, basis: self.basis } = gate(self.outcome());
         self.inputs = self.curve.as_ref().map_or(0, Curve::inputs);
         self.max_ulp = self.curve.as_ref().map(Curve::max_ulp);
+        self.max_scaled = self.curve.as_ref().map(Curve::max_scaled);
     }
 
     pub fn fails(&self) -> bool {
