@@ -1,1 +1,24 @@
+//! Reports as terminal text, Markdown, JUnit and HTML, and curves as charts.
+//!
+//! Every function is pure, and all but the charts work on a report whose curves were stripped.
+//! What to say is decided once, in `account`, `summary` and `triage`; a format only lays it out.
 
+mod account;
+pub mod chart;
+mod command;
+mod html;
+mod junit;
+mod markdown;
+pub mod markup;
+mod summary;
+mod text;
+mod triage;
+mod words;
+
+pub use html::html;
+pub use junit::junit;
+pub use markdown::markdown;
+pub use text::text;
+
+/// The style sheet for [`markup`] and [`chart`], with the base look of the server's pages.
+pub const STYLE: &str = include_str!("../report.css");

@@ -1,0 +1,147 @@
+//! One finding in words, in the order of a compiler's error.
+
+use itertools::Itertools;
+use ulpwatch_numerics::{Change, Dtype, Finding, Kind, Number, Witness};
+use ulpwatch_protocol::{Case, Environment};
+
+use crate::{command, words};
+
+/// A traceback ends with its cause.
+const STDERR_LINES: usize = 12;
+
+/// A finding, with all that is needed to tell of it. Its methods give text with no control code.
+#[derive(Clone, Copy)]
+pub struct Account<'a> {
+    pub environment: &'a Environment,
+    pub case: &'a Case,
+    pub finding: &'a Finding,
+}
+
+/// One result as rows of name, decimal and bits: the inputs, then got and want.
+pub struct Exhibit {
+    pub title: &'static str,
+    pub rows: Vec<[String; 3]>,
+}
+
+impl<'a> Account<'a> {
+    pub fn all(environment: &'a Environment, case: &'a Case) -> impl Iterator<Item = Self> {
+        case.findings.iter().map(move |finding| Self { environment, case, finding })
+    }
+
+    pub fn is_fixed(&self) -> bool {
+        self.finding.change == Some(Change::Fixed)
+    }
+
+    /// Whether it fails, or would if it were not accepted.
+    pub fn is_grave(&self) -> bool {
+        self.finding.fails || self.finding.is_accepted()
+    }
+
+    /// `major[cancellation]`.
+    pub fn code(&self) -> String {
+        format!("{}[{}]", self.finding.severity, self.finding.kind)
+    }
+
+    /// How it stands with the gate, such as `new` and `fails`.
+    pub fn standing(&self) -> Vec<String> {
+        let Self { finding, .. } = self;
+        let change = finding.change.map(|change| change.to_string());
+        let fails = finding.fails.then(|| "fails".to_owned());
+        let accepted = finding.is_accepted().then(|| "accepted".to_owned());
+        [change, fails, accepted].into_iter().flatten().collect()
+    }
+
+    /// `Gelu f32 on tract 0.23.6`.
+    pub fn subject(&self) -> String {
+        let Environment { name, version, .. } = self.environment;
+        format!("{} on {}", words::label(self.case), words::line(&format!("{name} {version}")))
+    }
+
+    /// `from x = -820 to -inf`, for a finding that has a place.
+    pub fn reach(&self) -> Option<String> {
+        let Finding { onset, until, .. } = *self.finding;
+        let onset = onset?;
+        let inputs = self.finding.witness.as_ref().map_or(&[][..], |witness| &witness.input);
+        let start = match inputs {
+            [] | [_] => format!("x = {onset}"),
+            _ => format!("(x, y) = ({})", inputs.iter().join(", ")),
+        };
+        Some(match until.filter(|&until| until != onset) {
+            Some(until) if inputs.len() > 1 => format!("from {start} to x = {}", edge(until)),
+            Some(until) => format!("from {start} to {}", edge(until)),
+            None => format!("at {start}"),
+        })
+    }
+
+    /// `12 of 65,536 results`, where they were counted on this curve.
+    pub fn share(&self) -> Option<String> {
+        let [count, all] = [self.finding.count, self.case.inputs].map(words::grouped);
+        (self.finding.count > 0 && !self.is_fixed()).then(|| format!("{count} of {all} results"))
+    }
+
+    /// The reach and the result at the onset, in one line.
+    pub fn brief(&self) -> String {
+        let result = self.finding.witness.as_ref().and_then(|witness| {
+            Some(format!("got {}, want {}", witness.got?, truth(self.case.dtype, witness.want?)))
+        });
+        self.reach().into_iter().chain(result).join(": ")
+    }
+
+    /// The result at the onset, and the worst if that is another.
+    pub fn exhibits(&self) -> Vec<Exhibit> {
+        let Finding { witness, worst, .. } = self.finding;
+        let worst = worst.as_ref().filter(|&worst| Some(worst) != witness.as_ref());
+        let exhibit = |(title, witness): (_, Option<&Witness>)| {
+            Some(Exhibit { title, rows: rows(self.case.dtype, witness?) })
+        };
+        [("onset", witness.as_ref()), ("worst", worst)].into_iter().filter_map(exhibit).collect()
+    }
+
+    pub fn detail(&self) -> Option<String> {
+        let reason = self.case.reason.as_ref().filter(|_| self.finding.kind == Kind::CoverageLost);
+        self.finding.detail.as_ref().or(reason).map(|text| words::line(text))
+    }
+
+    /// The end of the runner's stderr, if this is the finding of a case that failed to run.
+    pub fn stderr(&self) -> Vec<String> {
+        let failure = self.case.failure.as_ref();
+        let own = failure.filter(|failure| Kind::from(failure.kind) == self.finding.kind);
+        own.map(|failure| words::last_lines(&failure.stderr, STDERR_LINES)).unwrap_or_default()
+    }
+
+    pub fn command(&self) -> String {
+        command::rerun(&self.environment.request, self.case)
+    }
+}
+
+fn rows(dtype: Dtype, witness: &Witness) -> Vec<[String; 3]> {
+    let row = |name: &str, shown: Number, exact: Number| {
+        // A report does not keep the payload of a NaN result, so its bits would be made up.
+        let bits = if exact.get().is_nan() { String::new() } else { exact.hex(dtype) };
+        [name.to_owned(), shown.to_string(), bits]
+    };
+    let inputs = witness.input.iter().zip(["x", "y", "z"]).enumerate().map(|(at, (&x, name))| {
+        let [name, decimal, bits] = row(name, x, x);
+        [name, decimal, witness.bits.get(at).map_or(bits, |bits| words::line(bits))]
+    });
+    let got = witness.got.map(|got| row("got", got, got));
+    let want = witness.want.map(|want| row("want", truth(dtype, want), want));
+    inputs.chain(got).chain(want).collect()
+}
+
+/// A true value, without the digits that no result in `dtype` could have.
+fn truth(dtype: Dtype, want: Number) -> Number {
+    match want {
+        Number::Float(value) if dtype != Dtype::F64 => digits(value, 8),
+        _ => want,
+    }
+}
+
+/// The edge of a bin is only roughly where a fault ends.
+fn edge(until: Number) -> Number {
+    if until.get().abs() < 1e6 { digits(until.get(), 6) } else { digits(until.get(), 3) }
+}
+
+fn digits(value: f64, significant: usize) -> Number {
+    format!("{value:.0$e}", significant - 1).parse().unwrap_or(value).into()
+}

@@ -1,0 +1,32 @@
+//! The command that shows a case's findings again.
+
+use itertools::Itertools;
+use ulpwatch_numerics::{Depth, Dtype};
+use ulpwatch_protocol::{Case, Request};
+
+use crate::words::visible;
+
+/// One line for a POSIX shell. Options at their defaults are left out.
+pub fn rerun(request: &Request, case: &Case) -> String {
+    let mut flags = vec![("--runtime", request.runtime.clone())];
+    let given = [
+        ("--dtype", (case.dtype != Dtype::F32).then(|| case.dtype.to_string())),
+        ("--depth", (request.depth != Depth::Quick).then(|| request.depth.to_string())),
+        ("--graph", request.graph.clone()),
+        ("--python", request.python.clone()),
+        ("--launcher", request.launcher.clone()),
+    ];
+    flags.extend(given.into_iter().filter_map(|(flag, value)| Some((flag, value?))));
+    flags.extend(request.options.iter().map(|(key, value)| ("--option", format!("{key}={value}"))));
+    let mut flags = flags.iter().map(|(flag, value)| {
+        // As a word of its own, a value that begins with a dash would be read as a flag.
+        let joint = if value.starts_with('-') { '=' } else { ' ' };
+        format!("{flag}{joint}{}", quote(value))
+    });
+    format!("ulpwatch sweep {} {}", quote(&case.name), flags.join(" "))
+}
+
+/// Quoting does not make a control code safe to paste, so those are spelled out first.
+fn quote(word: &str) -> String {
+    shlex::try_quote(&visible(word)).expect("a visible word has no NUL").into_owned()
+}

@@ -1,0 +1,118 @@
+//! A report as a whole, in words: the table of cases, and the verdict with its reasons.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+use ulpwatch_numerics::gate::Basis;
+use ulpwatch_numerics::{Change, Finding, Severity};
+use ulpwatch_protocol::{Case, Environment, Report, Status};
+
+use crate::words::{self, counted};
+
+pub const COLUMNS: [&str; 7] =
+    ["op", "dtype", "status", "inputs", "max ULP", "max scaled", "findings"];
+/// The columns that hold figures, which are set to the right.
+pub const FIGURES: std::ops::Range<usize> = 3..6;
+
+/// A case under [`COLUMNS`].
+pub fn row(case: &Case) -> [String; 7] {
+    let figure = |error: Option<f64>| error.map_or("-".to_owned(), words::figure);
+    let tally = tally(case).into_iter().map(|(_, text)| text);
+    [
+        words::line(&case.name),
+        case.dtype.to_string(),
+        case.status.to_string(),
+        if case.inputs == 0 { "-".to_owned() } else { words::grouped(case.inputs) },
+        figure(case.max_ulp),
+        figure(case.max_scaled),
+        tally.chain(case.fails().then(|| "FAILS".to_owned())).join(", "),
+    ]
+}
+
+/// A case's findings counted by severity, gravest first: pairs such as `minor` and `2 minor`.
+pub fn tally(case: &Case) -> Vec<(String, String)> {
+    let class = |f: &Finding| (f.change != Some(Change::Fixed)).then_some(f.severity);
+    let classes = case.findings.iter().map(class).sorted_by_key(|&class| Reverse(class));
+    let count = |(count, class): (usize, Option<Severity>)| {
+        let name = class.map_or("fixed".to_owned(), |severity| severity.to_string());
+        let is_noun = class == Some(Severity::Note);
+        let text = if is_noun { counted(count, &name) } else { format!("{count} {name}") };
+        (name, text)
+    };
+    classes.dedup_with_count().map(count).collect()
+}
+
+/// Each environment with its cases.
+pub fn by_environment(report: &Report) -> impl Iterator<Item = (&Environment, Vec<&Case>)> {
+    let cases = |index| report.cases.iter().filter(|case| case.environment == index).collect();
+    report.environments.iter().enumerate().map(move |(index, place)| (place, cases(index)))
+}
+
+/// `tract 0.23.6 on x86_64-avx512, quick`, after the entry's name if it has one of its own.
+pub fn heading(environment: &Environment) -> String {
+    let Environment { name, runtime, version, device, request, .. } = environment;
+    let entry = if name == runtime { String::new() } else { format!("{name}: ") };
+    words::line(&format!("{entry}{runtime} {version} on {}, {}", device.kind, request.depth))
+}
+
+/// A case's label, with its entry and device if the report has several.
+pub fn place(report: &Report, case: &Case) -> String {
+    let Environment { name, device, .. } = report.environment(case);
+    match report.environments.len() {
+        1 => words::label(case),
+        _ => words::line(&format!("{} ({name}, {})", words::label(case), device.kind)),
+    }
+}
+
+/// Why the runtime does not run a case, if it does not.
+pub fn unsupported(case: &Case) -> Option<String> {
+    let reason = case.reason.as_deref().unwrap_or("the runtime gave no reason");
+    (case.status == Status::Unsupported).then(|| words::line(reason))
+}
+
+/// Why the verdict is what it is, in sentences.
+pub fn reasons(report: &Report) -> Vec<String> {
+    let places = |test: &dyn Fn(&Case) -> bool| -> Vec<String> {
+        report.cases.iter().filter(|case| test(case)).map(|case| place(report, case)).collect()
+    };
+    let findings = || report.cases.iter().flat_map(|case| &case.findings);
+    let failing = places(&Case::fails);
+    let ran = report.cases.iter().filter(|case| case.status != Status::Unsupported).count();
+    let mut reasons = vec![match findings().filter(|finding| finding.fails).count() {
+        0 if ran == 0 => "Nothing was measured.".to_owned(),
+        0 => format!("Nothing fails in {}.", counted(ran, "case")),
+        count => format!(
+            "{} in {} of {}: {}.",
+            counted(count, "failing finding"),
+            failing.len(),
+            counted(report.cases.len(), "case"),
+            words::some_of(&failing)
+        ),
+    }];
+    let accepted = findings().filter(|finding| finding.is_accepted()).count();
+    if accepted > 0 {
+        reasons.push(format!("Still there, and accepted: {}.", counted(accepted, "finding")));
+    }
+    let gaps = report.gaps().iter().map(|gap| words::line(gap)).collect();
+    let lists = [
+        ("Asked for and not measured", gaps),
+        (
+            "Began anew, as the baseline is of another method revision and only its accepted \
+             findings carry over",
+            places(&|case| case.basis == Basis::BeganAnew),
+        ),
+        (
+            "Compared with another kind of device, so changes are shown and regressions do not fail",
+            places(&|case| case.basis == Basis::OtherDevice),
+        ),
+    ];
+    let lists = lists.iter().filter(|(_, names)| !names.is_empty());
+    reasons.extend(lists.map(|(what, names)| format!("{what}: {}.", words::some_of(names))));
+    reasons
+}
+
+/// What is said of the notes that are only counted.
+pub fn unlisted_notes(count: usize) -> Option<String> {
+    let hint = "not shown (underflow, signs of zero and the like); sweep one op to see its own";
+    (count > 0).then(|| format!("{} {hint}.", counted(count, "note")))
+}
