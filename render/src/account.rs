@@ -51,6 +51,12 @@ impl<'a> Account<'a> {
         [change, fails, accepted].into_iter().flatten().collect()
     }
 
+    /// The standing in brackets after a space, or nothing.
+    pub fn aside(&self) -> String {
+        let standing = self.standing().join(", ");
+        if standing.is_empty() { standing } else { format!(" ({standing})") }
+    }
+
     /// `Gelu f32 on tract 0.23.6`.
     pub fn subject(&self) -> String {
         let Environment { name, version, .. } = self.environment;
@@ -60,15 +66,17 @@ impl<'a> Account<'a> {
     /// `from x = -820 to -inf`, for a finding that has a place.
     pub fn reach(&self) -> Option<String> {
         let Finding { onset, until, .. } = *self.finding;
-        let onset = onset?;
+        let (onset, dtype) = (onset?, self.case.dtype);
         let inputs = self.finding.witness.as_ref().map_or(&[][..], |witness| &witness.input);
         let start = match inputs {
             [] | [_] => format!("x = {onset}"),
             _ => format!("(x, y) = ({})", inputs.iter().join(", ")),
         };
-        Some(match until.filter(|&until| until != onset) {
-            Some(until) if inputs.len() > 1 => format!("from {start} to x = {}", edge(until)),
-            Some(until) => format!("from {start} to {}", edge(until)),
+        Some(match until.filter(|&until| until != onset && onset.get().is_finite()) {
+            Some(until) if inputs.len() > 1 => {
+                format!("from {start} to x = {}", edge(dtype, until))
+            }
+            Some(until) => format!("from {start} to {}", edge(dtype, until)),
             None => format!("at {start}"),
         })
     }
@@ -79,12 +87,13 @@ impl<'a> Account<'a> {
         (self.finding.count > 0 && !self.is_fixed()).then(|| format!("{count} of {all} results"))
     }
 
-    /// The reach and the result at the onset, in one line.
+    /// The reach, the result at the onset and the standing, in one line.
     pub fn brief(&self) -> String {
         let result = self.finding.witness.as_ref().and_then(|witness| {
             Some(format!("got {}, want {}", witness.got?, truth(self.case.dtype, witness.want?)))
         });
-        self.reach().into_iter().chain(result).join(": ")
+        let story = self.reach().into_iter().chain(result).join(": ") + &self.aside();
+        story.trim_start().to_owned()
     }
 
     /// The result at the onset, and the worst if that is another.
@@ -137,9 +146,11 @@ fn truth(dtype: Dtype, want: Number) -> Number {
     }
 }
 
-/// The edge of a bin is only roughly where a fault ends.
-fn edge(until: Number) -> Number {
-    if until.get().abs() < 1e6 { digits(until.get(), 6) } else { digits(until.get(), 3) }
+/// The edge of a bin is only roughly where a fault ends. That of the last finite bin is an
+/// infinity, which may well be right.
+fn edge(dtype: Dtype, until: Number) -> Number {
+    let edge = until.get().clamp(-dtype.largest(), dtype.largest());
+    digits(edge, if (0.01..1e6).contains(&edge.abs()) { 6 } else { 3 })
 }
 
 fn digits(value: f64, significant: usize) -> Number {

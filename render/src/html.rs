@@ -1,10 +1,12 @@
 //! A report as one HTML file that needs no server and no script.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use ulpwatch_protocol::{Case, Report, SeriesKey};
 
-use crate::{STYLE, markup, summary, triage};
+use crate::{STYLE, markup, summary, triage, words};
 
 /// Cases are drawn worst first until their charts fill this, so that the file stays fit to mail.
 const CHART_BYTES: usize = 3 << 20;
@@ -13,7 +15,7 @@ const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 
 /// `baseline` is drawn beneath the curves; `report` should already be gated against it.
 pub fn html(report: &Report, baseline: Option<&Report>) -> String {
-    let anchors: std::collections::HashMap<SeriesKey, usize> =
+    let anchors: HashMap<SeriesKey, usize> =
         report.cases.iter().map(|case| report.series(case)).zip(0..).collect();
     let anchor = |case: &Case| format!("case-{}", anchors[&report.series(case)]);
     let page = html! {
@@ -40,7 +42,7 @@ pub fn html(report: &Report, baseline: Option<&Report>) -> String {
                 h2 { "Findings and curves" }
                 (sections(report, baseline, anchor))
                 footer {
-                    "Measured by ulpwatch " (crate::words::line(&report.ulpwatch)) " at "
+                    "Measured by ulpwatch " (words::line(&report.ulpwatch)) " at "
                     (report.measured_at.strftime("%F %R UTC").to_string())
                 }
             } }

@@ -19,7 +19,9 @@ pub fn junit(report: &Report) -> String {
         for case in cases {
             let gap = gap(environment, case).filter(|gap| gaps.contains(gap));
             suite.add_test_case(test_case(environment, case, gap.is_some()));
-            gap.map(|gap| unexplained.remove(&gap));
+            if let Some(gap) = gap {
+                unexplained.remove(&gap);
+            }
         }
         xml.add_test_suite(suite);
     }
@@ -73,9 +75,7 @@ fn test_case(environment: &Environment, case: &Case, is_gap: bool) -> TestCase {
     // Without the version, so that a CI's history follows a test from release to release.
     test.set_classname(words::line(&format!("{}.{}", environment.name, environment.device.kind)));
     if !others.is_empty() {
-        let line = |account: &Account<'_>| {
-            [account.code(), account.brief()].iter().chain(&account.standing()).join(" ")
-        };
+        let line = |account: &Account<'_>| format!("{} {}", account.code(), account.brief());
         test.set_system_out(others.iter().map(line).join("\n"));
     }
     test

@@ -7,8 +7,8 @@ use crate::account::Account;
 use crate::triage::{self, Triage};
 use crate::{summary, text};
 
-// GitHub refuses a comment of more than 65,536 characters. The findings, the table and the three
-// lists come to 54,000 bytes at most, which leaves room for the verdict and the headings.
+// GitHub refuses a comment of more than 65,536 characters. With four lists these come to 61,000
+// bytes at most, which leaves room for the headings.
 const FINDINGS_BYTES: usize = 24_000;
 const TABLE_BYTES: usize = 12_000;
 const LIST_BYTES: usize = 6_000;
@@ -17,7 +17,7 @@ const ENVIRONMENTS_BYTES: usize = 1_000;
 /// The verdict, then the findings worst first, then the rest folded away.
 pub fn markdown(report: &Report) -> String {
     let triage = Triage::of(report);
-    let reasons = summary::reasons(report).iter().map(|reason| escape(reason)).join("\n\n");
+    let reasons = summary::reasons(report).iter().map(|reason| escape(reason) + "\n").collect();
     let environments = report.environments.iter().map(summary::heading);
     let environments = environments.map(|heading| format!("- Ran {}", escape(&heading)));
     let brief = |accounts: &[Account<'_>]| accounts.iter().map(|a| item(report, a)).collect_vec();
@@ -28,7 +28,7 @@ pub fn markdown(report: &Report) -> String {
     let list = |title, items: Vec<String>| fold(title, items.len(), &within(LIST_BYTES, items));
     let parts = [
         format!("## ulpwatch: {}", report.verdict),
-        reasons,
+        within(LIST_BYTES, reasons),
         within(ENVIRONMENTS_BYTES, environments.collect()),
         within(FINDINGS_BYTES, triage.full.iter().map(|a| finding(report, a)).collect()),
         list("Fixed", brief(&triage.fixed)),
@@ -50,9 +50,7 @@ fn finding(report: &Report, account: &Account<'_>) -> String {
 
 fn item(report: &Report, account: &Account<'_>) -> String {
     let place = escape(&summary::place(report, account.case));
-    let story = [account.brief()].into_iter().chain(account.standing());
-    let story = story.filter(|part| !part.is_empty()).join("; ");
-    format!("- **{place}** `{}` {story}", account.code())
+    format!("- **{place}** `{}` {}", account.code(), account.brief())
 }
 
 fn table(report: &Report) -> String {

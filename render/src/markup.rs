@@ -85,7 +85,7 @@ fn case_row(case: &Case, link: Option<String>) -> Markup {
 /// A case's findings, counted in badges.
 pub(crate) fn tally(case: &Case) -> Markup {
     html! {
-        @if case.fails() { (badge("fails")) " " }
+        @if let Some(standing) = summary::standing(case) { (badge(standing)) " " }
         @for (class, text) in summary::tally(case) { span.badge.(class) { (text) } " " }
     }
 }
@@ -142,14 +142,14 @@ pub fn curves(case: &Case, baseline: Option<&Curve>) -> Markup {
         (
             Measure::Scaled,
             "Scaled error",
-            "is the error in ULPs of the op's own scale, less what a plain, stable kernel cannot \
-             avoid. Past the lost limit, about half the significand is gone.",
+            "is in ULPs of the op's own scale, less what a stable kernel cannot avoid. Lost means \
+             that about half the bits are gone.",
         ),
         (
             Measure::Ulp,
             "ULP error",
-            "is the distance from the true value, in units of that value's last place. Healthy \
-             kernels can score high where the true value is close to zero.",
+            "is in units of the true value's last place. Healthy kernels can score high where \
+             that value is close to zero.",
         ),
     ];
     html! {

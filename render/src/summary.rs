@@ -25,8 +25,14 @@ pub fn row(case: &Case) -> [String; 7] {
         if case.inputs == 0 { "-".to_owned() } else { words::grouped(case.inputs) },
         figure(case.max_ulp),
         figure(case.max_scaled),
-        tally.chain(case.fails().then(|| "FAILS".to_owned())).join(", "),
+        tally.chain(standing(case).map(str::to_uppercase)).join(", "),
     ]
+}
+
+/// Whether a case fails or, with grave findings, why it does not.
+pub fn standing(case: &Case) -> Option<&'static str> {
+    let accepted = case.findings.iter().any(Finding::is_accepted).then_some("accepted");
+    case.fails().then_some("fails").or(accepted)
 }
 
 /// A case's findings counted by severity, gravest first: pairs such as `minor` and `2 minor`.

@@ -82,7 +82,7 @@ impl Pen {
         };
         let title = self.paint(BOLD, kind.title());
         let mut lines = vec![
-            format!("{}: {title}{}", self.paint(code, &account.code()), standing(account)),
+            format!("{}: {title}{}", self.paint(code, &account.code()), account.aside()),
             format!("  {} {}", self.paint(CYAN, "-->"), account.subject()),
         ];
         let bar = self.paint(CYAN, "|");
@@ -106,10 +106,9 @@ impl Pen {
     }
 
     fn list(self, title: &str, report: &Report, accounts: &[Account<'_>]) -> String {
-        let rows = accounts.iter().map(|account| {
-            let story = account.brief() + &standing(account);
-            [summary::place(report, account.case), account.code(), story]
-        });
+        let rows = accounts
+            .iter()
+            .map(|account| [summary::place(report, account.case), account.code(), account.brief()]);
         self.section(title, columns(rows, 0..0).iter().map(|row| format!("  {row}")).collect())
     }
 
@@ -128,13 +127,6 @@ impl Pen {
         };
         let verdict = self.paint(code, &format!("Verdict: {}.", report.verdict));
         format!("{verdict} {}", summary::reasons(report).join("\n"))
-    }
-}
-
-fn standing(account: &Account<'_>) -> String {
-    match account.standing().join(", ") {
-        words if words.is_empty() => words,
-        words => format!(" ({words})"),
     }
 }
 

@@ -64,14 +64,7 @@ pub fn draw(curve: &Curve, baseline: Option<&Curve>, measure: Measure) -> String
     let label = format!("The largest {} by input, in {}", super::name(measure), curve.dtype);
     canvas::svg(top + plot::HEIGHT + 46, &label, |canvas| {
         let plot = Plot::new(canvas, top, curve.dtype, most);
-        let working = axis.working(curve);
-        canvas.bars(&working, plot.top..plot.bottom, BLUE.mix(0.07));
-        canvas.bars(&working, plot.bottom + 25..plot.bottom + 28, BLUE.mix(0.45));
-        canvas.text(
-            "input; the bar marks the working range",
-            (CENTRE, plot.bottom + 37),
-            HPos::Center,
-        );
+        mark_working_range(canvas, &plot, &axis.working(curve));
         for (lane, row) in lanes.iter().zip(0..) {
             lane.draw(canvas, &plot, LEGEND_HEIGHT + LANE_HEIGHT * row);
             lane.mark_onsets(canvas, &axis, curve, LEGEND_HEIGHT + LANE_HEIGHT * row);
@@ -92,6 +85,19 @@ pub fn draw(curve: &Curve, baseline: Option<&Curve>, measure: Measure) -> String
         plot.run(&run);
         canvas.legend((LEFT, 11), &legend);
     })
+}
+
+/// A bar below the axis, and a line up through the plot from each of its ends.
+fn mark_working_range(canvas: &Canvas<'_>, plot: &Plot<'_, '_>, working: &[Range<i32>]) {
+    let y = plot.bottom + 26;
+    canvas.bars(working, y..y + 16, INK.mix(0.1));
+    if let Some(Range { start, end }) = working.iter().max_by_key(|range| range.len()) {
+        canvas.text("working range", (start.midpoint(*end), y + 8), HPos::Center);
+        for &x in [start, end] {
+            canvas.line([(x, plot.top), (x, plot.bottom)], INK.mix(0.35), 1);
+        }
+    }
+    canvas.text("input", (RIGHT + 16, plot.bottom + 14), HPos::Left);
 }
 
 impl Lane {
@@ -184,8 +190,8 @@ impl InputAxis {
     fn mark_breaks(&self, canvas: &Canvas<'_>, dtype: Dtype, y: i32) {
         let breaks = [CORE.start, CORE.end].into_iter();
         let breaks = breaks.filter(|at| (dtype.ulp(0.0)..dtype.largest()).contains(at));
-        for x in breaks.flat_map(|at| [self.x(-at), self.x(at)]).flat_map(|x| [x - 2, x + 2]) {
-            canvas.line([(x - 2, y + 4), (x + 2, y - 4)], INK.mix(0.7), 1);
+        for x in breaks.flat_map(|at| [self.x(-at), self.x(at)]) {
+            canvas.slashes([(x - 2, y), (x + 2, y)]);
         }
     }
 }

@@ -69,6 +69,13 @@ impl<'a> Canvas<'a> {
         self.bars(&[x], y, colour);
     }
 
+    /// The mark on an axis where its scale changes.
+    pub fn slashes(&self, centres: [Pixel; 2]) {
+        for (x, y) in centres {
+            self.line([(x - 3, y + 3), (x + 3, y - 3)], INK.mix(0.7), 1);
+        }
+    }
+
     /// Text whose middle is at the height of `at`.
     pub fn text(&self, text: &str, at: Pixel, anchor: HPos) {
         let style = ("sans-serif", FONT_SIZE).into_font().color(&INK);
@@ -80,7 +87,7 @@ impl<'a> Canvas<'a> {
     pub fn labels(&self, labels: impl IntoIterator<Item = (i32, String)>, y: i32) -> Vec<i32> {
         let mut taken: Vec<(i32, i32)> = Vec::new();
         for (x, label) in labels {
-            let half = text_width(&label) / 2 + 2;
+            let half = text_width(&label) / 2 + 3;
             if taken.iter().all(|(other, reach)| (x - other).abs() >= half + reach) {
                 self.text(&label, (x.clamp(half, WIDTH - half), y), HPos::Center);
                 taken.push((x, half));

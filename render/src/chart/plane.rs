@@ -104,10 +104,20 @@ impl Bands {
             (if span.near.is_sign_negative() { end } else { start }, rough(span.near))
         };
         let plainness = |(span, _): &(&Span, i32)| match span.near.abs() {
-            magnitude if magnitude.is_normal() => magnitude.log2().abs() as i32,
-            _ => -1,
+            // Every eighth binade is a rounder figure than those between.
+            magnitude if magnitude.is_normal() => {
+                let binade = magnitude.log2().abs() as i32;
+                (binade % 8, binade)
+            }
+            _ => (-1, 0),
         };
-        self.0.iter().zip(0..).sorted_by_key(plainness).map(tick).collect()
+        self.0
+            .iter()
+            .zip(0..)
+            .filter(|(span, _)| !span.near.is_subnormal())
+            .sorted_by_key(plainness)
+            .map(tick)
+            .collect()
     }
 
     /// Both axes, and a box around the working range.

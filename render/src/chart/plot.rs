@@ -6,9 +6,10 @@ use itertools::Itertools;
 use plotters::style::text_anchor::HPos;
 use plotters::style::{Color, RGBColor};
 use ulpwatch_numerics::Dtype;
+use ulpwatch_numerics::dtype::pow2;
 
 use super::canvas::{Canvas, INK, Pixel, WIDTH};
-use super::scale::{LogScale, decade};
+use super::scale::{LogScale, decade, rough};
 use super::{BLUE, VERMILION};
 
 pub const LEFT: i32 = 56;
@@ -48,6 +49,11 @@ impl Trace {
     }
 }
 
+/// An error at which no bit of a result is right.
+fn all_bits(dtype: Dtype) -> f64 {
+    pow2(dtype.precision() + 3)
+}
+
 /// `ranges` in order, with those that touch joined.
 pub fn joined(ranges: impl IntoIterator<Item = Range<i32>>) -> Vec<Range<i32>> {
     let join = |a: Range<i32>, b: Range<i32>| {
@@ -60,8 +66,7 @@ impl<'c, 'a> Plot<'c, 'a> {
     /// A plot that is high enough for the error `most`, and always shows the limits.
     pub fn new(canvas: &'c Canvas<'a>, top: i32, dtype: Dtype, most: f64) -> Self {
         let most = (most.max(dtype.limits().lost * 4.0) * 4.0).min(f64::MAX);
-        let all_bits = 2_f64.powi(dtype.precision() + 3);
-        let stretches = [(most.min(all_bits), f64::INFINITY), (most, BEYOND_ALL_BITS)];
+        let stretches = [(most.min(all_bits(dtype)), f64::INFINITY), (most, BEYOND_ALL_BITS)];
         let scale = LogScale::new(LEAST_ERROR, &stretches);
         Self { canvas, dtype, scale, most, top, bottom: top + HEIGHT }
     }
@@ -85,14 +90,19 @@ impl<'c, 'a> Plot<'c, 'a> {
                 last = y;
             }
         }
+        self.canvas.line([(LEFT, self.top), (LEFT, self.bottom)], INK.mix(0.5), 1);
+        if self.most > all_bits(self.dtype) * BEYOND_ALL_BITS.exp2() {
+            let y = self.y(all_bits(self.dtype));
+            self.canvas.slashes([(LEFT, y - 3), (LEFT, y + 3)]);
+        }
         let limits = self.dtype.limits();
         for (name, limit, colour) in
             [("lost", limits.lost, VERMILION), ("sound", limits.sound, INK)]
         {
             let y = self.y(limit);
             self.canvas.line(rule(y), colour.mix(if colour == INK { 0.4 } else { 1.0 }), 1);
-            let label = if limit < 1e4 { limit.to_string() } else { format!("{limit:.0e}") };
-            self.canvas.text(&format!("{name} {label}"), (RIGHT + 5, y), HPos::Left);
+
+            self.canvas.text(&format!("{name} {}", rough(limit)), (RIGHT + 5, y), HPos::Left);
         }
     }
 

@@ -41,7 +41,8 @@ pub fn decade(exponent: i32) -> (f64, String) {
 pub fn rough(value: f64) -> String {
     match value.abs() {
         0.0 => "0".to_owned(),
-        0.01..1e5 => format!("{value:.2e}").parse().unwrap_or(value).to_string(),
+        100.0..1e5 => format!("{value:.0}"),
+        0.01..100.0 => format!("{value:.2e}").parse().unwrap_or(value).to_string(),
         _ => format!("{value:.0e}"),
     }
 }
