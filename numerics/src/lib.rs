@@ -5,13 +5,17 @@
 //! on a laptop and on the server.
 
 pub mod axis;
+pub mod catalog;
 pub mod curve;
 pub mod diagnose;
 pub mod dtype;
 pub mod finding;
 pub mod gate;
+pub mod judge;
 pub mod number;
+pub mod plan;
 pub mod symptom;
+pub mod vector;
 pub mod working_range;
 
 pub use axis::{Axis, Bin};
