@@ -1,1 +1,53 @@
-fn main() {}
+//! The `ulpwatch` program: arguments in, results and an exit status out.
+
+mod commands;
+mod files;
+mod output;
+mod progress;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use miette::{IntoDiagnostic, MietteHandlerOpts};
+
+/// Finds silent numerical faults in ML runtimes, and stops the release that adds one.
+#[derive(Parser)]
+#[command(version, after_help = "Exit status: 0 pass, 1 fail, 2 bad usage or input, 3 incomplete.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Sweep(commands::sweep::Args),
+    Compare(commands::compare::Args),
+    Ops(commands::ops::Args),
+    /// Serve a built-in runtime over the runner protocol
+    #[command(hide = true)]
+    Runner {
+        name: String,
+    },
+}
+
+/// As clap exits on an argument that it does not know.
+const BAD_INPUT: u8 = 2;
+
+fn main() -> ExitCode {
+    // Paths and commands in a message stay on one line, to be copied.
+    let _ = miette::set_hook(Box::new(|_| {
+        Box::new(MietteHandlerOpts::new().wrap_lines(false).build())
+    }));
+    let result = match Cli::parse().command {
+        Command::Sweep(args) => commands::sweep::run(args),
+        Command::Compare(args) => commands::compare::run(&args),
+        Command::Ops(args) => commands::ops::run(&args),
+        Command::Runner { name } => {
+            ulpwatch_runners::serve(&name).into_diagnostic().map(|()| ExitCode::SUCCESS)
+        }
+    };
+    result.unwrap_or_else(|error| {
+        eprint!("{error:?}");
+        ExitCode::from(BAD_INPUT)
+    })
+}

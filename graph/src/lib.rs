@@ -1,1 +1,14 @@
+//! ONNX graphs: building, reading and writing them.
+//!
+//! No code here is shared with a runtime under test.
 
+mod elementwise;
+mod graph;
+mod onnx;
+mod proto;
+mod tensor;
+
+pub use elementwise::Implementation;
+pub use graph::{Attribute, Graph, Node, Port};
+pub use onnx::GraphError;
+pub use tensor::{Element, Tensor};

@@ -13,7 +13,7 @@ use crate::{Axis, Bin, Dtype, Measure, Number, Symptom, WorkingRange};
 
 /// How many of a case's inputs are tried. Only curves of one depth can be compared bin by bin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[derive(strum::Display, strum::EnumString, strum::VariantArray)]
+#[derive(strum::Display, strum::EnumString, strum::VariantArray, strum::VariantNames)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Depth {

@@ -1,0 +1,60 @@
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use miette::{Result, miette};
+use ulpwatch_protocol::{Report, Status};
+
+use crate::files::{Destination, read_report};
+use crate::output::{Format, exit_status, print};
+
+/// A message names this many cases of each report.
+const EXAMPLES: usize = 3;
+
+/// Gate one report against another
+#[derive(clap::Args)]
+pub struct Args {
+    /// The baseline, whose findings count as accepted
+    #[arg(value_name = "OLD.json")]
+    old: PathBuf,
+    #[arg(value_name = "NEW.json")]
+    new: PathBuf,
+    /// Write the new report here, as judged against the old
+    #[arg(long, value_name = "REPORT.json")]
+    out: Option<PathBuf>,
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: Format,
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    let (old, mut new) = (read_report(&args.old)?, read_report(&args.new)?);
+    let out = args.out.as_deref().map(|out| Destination::new(out, &[&args.old])).transpose()?;
+    if new.gate_against(&old) == 0 {
+        let help =
+            "sweep the same ops and dtypes; to compare two runtimes, give both sweeps one --name";
+        return Err(miette!(help = help, "{}", nothing_in_common(&old, &new)));
+    }
+    if let Some(out) = out {
+        out.write(Format::Json.render(&new, None).as_bytes())?;
+    }
+    print(&args.format.render(&new, Some(&old)))?;
+    Ok(exit_status(new.verdict))
+}
+
+pub fn nothing_in_common(old: &Report, new: &Report) -> String {
+    let [old, new] = [old, new].map(|report| {
+        let ran = report.cases.iter().filter(|case| case.status != Status::Unsupported);
+        let names: BTreeSet<_> = ran
+            .map(|case| {
+                format!("{} {} on {}", case.name, case.dtype, report.environment(case).name)
+            })
+            .collect();
+        let some = names.iter().take(EXAMPLES).cloned().collect::<Vec<_>>().join(", ");
+        match names.len() {
+            0 => "nothing".to_owned(),
+            1..=EXAMPLES => some,
+            all => format!("{some} and {} more", all - EXAMPLES),
+        }
+    });
+    format!("nothing is comparable: the baseline measured {old}; the new report measured {new}")
+}

@@ -1,0 +1,77 @@
+//! Reading and writing report files.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use miette::{Result, miette};
+use tempfile::NamedTempFile;
+use ulpwatch_protocol::{MAX_REPORT_BYTES, Report, ReportError};
+
+pub fn read_report(path: &Path) -> Result<Report> {
+    let (name, mut bytes) = (path.display(), Vec::new());
+    File::open(path)
+        .and_then(|file| file.take(MAX_REPORT_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| miette!("cannot read {name}: {error}"))?;
+    Report::parse(&bytes).map_err(|error| {
+        let help = match error {
+            ReportError::Format(_) => "use the release of ulpwatch that wrote it, or a later one",
+            ReportError::TooLarge => "measure fewer runtimes or dtypes in one report",
+            _ => "restore the file, or write it again with `ulpwatch sweep --out`",
+        };
+        miette!(help = help, "cannot use {name}: {error}")
+    })
+}
+
+/// Where a report will go. It is checked at once, so that a long sweep is not lost to a typo.
+pub struct Destination(PathBuf);
+
+impl Destination {
+    /// `inputs` are the files that the same command reads.
+    pub fn new(path: &Path, inputs: &[&Path]) -> Result<Self> {
+        let destination = Self(fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()));
+        if inputs
+            .iter()
+            .any(|input| fs::canonicalize(input).is_ok_and(|input| input == destination.0))
+        {
+            let help =
+                "write to another file; a baseline that a failing run replaces would accept it";
+            return Err(miette!(
+                help = help,
+                "--out would overwrite {}, which is an input",
+                path.display()
+            ));
+        }
+        let checked = match fs::metadata(path) {
+            Ok(found) if found.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
+            Ok(found) if !found.is_file() => Ok(()),
+            _ => destination.draft().map(drop),
+        };
+        checked.map_err(|error| destination.failed(&error))?;
+        Ok(destination)
+    }
+
+    /// Replaces the file in one step, so that it is never half written.
+    pub fn write(&self, bytes: &[u8]) -> Result<()> {
+        let replace = || {
+            let mut draft = self.draft()?;
+            draft.write_all(bytes)?;
+            draft.as_file().sync_all()?;
+            draft.persist(&self.0).map(drop).map_err(io::Error::from)
+        };
+        let is_stream = fs::metadata(&self.0).is_ok_and(|found| !found.is_file());
+        if is_stream { fs::write(&self.0, bytes) } else { replace() }
+            .map_err(|error| self.failed(&error))
+    }
+
+    fn draft(&self) -> io::Result<NamedTempFile> {
+        let folder = self.0.parent().unwrap_or(Path::new("."));
+        tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)
+    }
+
+    fn failed(&self, error: &io::Error) -> miette::Report {
+        let help = "give --out a file in a folder that exists and can be written";
+        miette!(help = help, "cannot write {}: {}", self.0.display(), error.kind())
+    }
+}

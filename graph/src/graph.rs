@@ -1,0 +1,56 @@
+//! A graph in memory. Its JSON form is the node list of the runner protocol.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Element, Tensor};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Graph {
+    /// The version of each domain in use. ONNX's own is the empty string.
+    pub opsets: BTreeMap<String, i64>,
+    pub inputs: Vec<Port>,
+    pub outputs: Vec<Port>,
+    pub constants: BTreeMap<String, Tensor>,
+    /// Each comes after those that make its inputs.
+    pub nodes: Vec<Node>,
+    /// A model's local functions, still encoded.
+    #[serde(skip)]
+    pub(crate) functions: Vec<Vec<u8>>,
+}
+
+/// An input or an output of a graph.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Port {
+    pub name: String,
+    #[serde(rename = "dtype")]
+    pub element: Element,
+    /// In a graph read from a file, a dimension left open is 0.
+    pub shape: Vec<usize>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Node {
+    pub name: String,
+    pub op: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub domain: String,
+    /// An optional input that is left out has an empty name.
+    pub inputs: Vec<String>,
+    pub outputs: Vec<String>,
+    pub attributes: BTreeMap<String, Attribute>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Attribute {
+    Float(f32),
+    Int(i64),
+    Text(String),
+    Floats(Vec<f32>),
+    Ints(Vec<i64>),
+    Tensor(Tensor),
+    /// The body of an If or a Loop, still encoded.
+    Graph(Vec<u8>),
+}

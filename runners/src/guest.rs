@@ -1,0 +1,121 @@
+//! The runner's side of the protocol, for the runtimes that are built into ulpwatch.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
+use std::os::fd::FromRawFd;
+use std::time::Instant;
+
+use ulpwatch_graph::{Element, Port};
+
+use crate::memory::{MEMORY_FD_VARIABLE, Memory};
+use crate::message::{self, Prepare, Reply, Request, Run, TensorHeader};
+use crate::runtimes::{self, Source};
+use crate::{Capability, Hello, Output};
+
+pub type Fault = Box<dyn std::error::Error + Send + Sync>;
+pub type Start = fn(&BTreeMap<String, String>) -> Result<Box<dyn Runtime>, Fault>;
+
+/// A built-in runtime. Inputs are written into its own tensors, which saves a copy.
+pub trait Runtime {
+    fn hello(&self) -> Hello;
+    /// An error here means that the graph is unsupported.
+    fn prepare(&mut self, request: &Prepare, onnx: &[u8]) -> Result<(), Fault>;
+    /// Room for the next input of the coming run.
+    fn input(&mut self, element: Element, shape: &[usize]) -> Result<&mut [u8], Fault>;
+    fn run(&mut self) -> Result<Vec<Output<'_>>, Fault>;
+}
+
+struct Guest {
+    requests: BufReader<io::Stdin>,
+    replies: File,
+    memory: Option<Memory>,
+    outputs: Vec<Port>,
+}
+
+/// Serves the built-in runtime `name` on standard input and output, until the input ends.
+pub fn serve(name: &str) -> io::Result<()> {
+    let Some(Source::BuiltIn(start, _)) = runtimes::find(name).map(|known| known.source) else {
+        return Err(io::Error::other(format!("no runtime named {name} is built in")));
+    };
+    // Whatever the runtime prints goes to stderr, where it cannot damage a reply.
+    let replies = File::from(rustix::io::dup(io::stdout())?);
+    rustix::stdio::dup2_stdout(io::stderr())?;
+    let fd = std::env::var(MEMORY_FD_VARIABLE).ok().and_then(|fd| fd.parse().ok());
+    // SAFETY: the host left this descriptor open for this process, and nothing else here uses it.
+    let memory = fd.map(|fd| Memory::open(unsafe { File::from_raw_fd(fd) }));
+    let mut guest =
+        Guest { requests: BufReader::new(io::stdin()), replies, memory, outputs: Vec::new() };
+    guest.converse(start).or_else(|fault| {
+        message::send(&mut guest.replies, &Reply::Error { message: format!("{fault:#}") }, &[])
+    })
+}
+
+impl Guest {
+    fn converse(&mut self, start: Start) -> Result<(), Fault> {
+        let Some(Request::Hello { options, .. }) = self.receive()? else { return Ok(()) };
+        let mut runtime = start(&options)?;
+        let mut hello = runtime.hello();
+        hello.capabilities.push(Capability::Ranges);
+        hello.capabilities.extend(self.memory.as_ref().map(|_| Capability::SharedMemory));
+        message::send(&mut self.replies, &Reply::Hello(hello), &[])?;
+        loop {
+            match self.receive()? {
+                Some(Request::Prepare(request)) => {
+                    let onnx = message::receive_bytes(&mut self.requests, request.onnx_bytes)?;
+                    let reply = match runtime.prepare(&request, &onnx) {
+                        Ok(()) => Reply::Ready { backend: None },
+                        Err(fault) => Reply::Unsupported { message: format!("{fault:#}") },
+                    };
+                    self.outputs = request.outputs;
+                    message::send(&mut self.replies, &reply, &[])?;
+                }
+                Some(Request::Run(request)) => self.run(runtime.as_mut(), &request)?,
+                Some(Request::Hello { .. }) | None => return Ok(()),
+            }
+        }
+    }
+
+    fn receive(&mut self) -> Result<Option<Request>, Fault> {
+        let line = (&mut self.requests).lines().next().transpose()?;
+        Ok(line.map(|line| serde_json::from_str(&line)).transpose()?)
+    }
+
+    fn run(&mut self, runtime: &mut dyn Runtime, request: &Run) -> Result<(), Fault> {
+        let shared = self.memory.as_mut().map(|memory| memory.at_least(request.memory_bytes));
+        let shared = shared.transpose()?.unwrap_or_default();
+        for header in &request.inputs {
+            let data = runtime.input(header.element, &header.shape)?;
+            match (header.start, header.offset) {
+                (Some(start), _) => {
+                    for (at, bytes) in data.as_chunks_mut().0.iter_mut().enumerate() {
+                        *bytes = start.wrapping_add(at as u32).to_le_bytes();
+                    }
+                }
+                (_, Some(offset)) => data.copy_from_slice(&shared[offset..][..data.len()]),
+                _ => io::Read::read_exact(&mut self.requests, data)?,
+            }
+        }
+        let began = Instant::now();
+        let outputs = runtime.run()?;
+        let seconds = began.elapsed().as_secs_f64();
+
+        let (mut headers, mut piped) = (Vec::new(), Vec::new());
+        for (index, Output { element, shape, data }) in outputs.iter().enumerate() {
+            let is_due = |port: &Port| (port.element, &port.shape) == (*element, shape);
+            let fits = self.outputs.get(index).is_some_and(is_due);
+            let offset = request.output_offsets.get(index).copied().filter(|_| fits);
+            match offset {
+                Some(offset) => shared[offset..][..data.len()].copy_from_slice(data),
+                None => piped.push(&data[..]),
+            }
+            headers.push(TensorHeader {
+                element: *element,
+                shape: shape.clone(),
+                offset,
+                start: None,
+            });
+        }
+        Ok(message::send(&mut self.replies, &Reply::Result { outputs: headers, seconds }, &piped)?)
+    }
+}

@@ -1,0 +1,149 @@
+//! From a runtime's spec and settings to the command that starts its runner.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::runtimes::{self, Source};
+use crate::{Spec, cache};
+
+const FUNCTIONS_ADAPTER: &str = include_str!("../python/run_functions.py");
+
+/// There is a runner for each thread, so a library's own thread pool only gets in the way.
+const THREAD_VARIABLES: [&str; 3] = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"];
+
+#[derive(Debug, thiserror::Error)]
+pub enum LaunchError {
+    #[error(
+        "unknown runtime `{spec}`; use one of {known}, or NAME==VERSION, python:FILE.py or \
+         exec:COMMAND"
+    )]
+    UnknownRuntime { spec: String, known: String },
+    #[error("`{0}` is not a version; write one release in full, as in tract==0.23.6")]
+    Version(String),
+    #[error("{0} has no wheel, so neither a version nor --python applies to it")]
+    NoWheel(&'static str),
+    #[error("--python does not apply to exec:COMMAND; put the interpreter in the command")]
+    PythonWithExec,
+    #[error("cannot find the Python interpreter `{0}`; install it, or name one with --python")]
+    NoPython(PathBuf),
+    #[error("cannot find the program `{0}`; give its path, or put it on PATH")]
+    NoProgram(String),
+    #[error("the command `{0}` is empty, or has a quote that is not closed")]
+    Command(String),
+    #[error("cannot read {path}: {source}")]
+    Read { path: PathBuf, source: io::Error },
+    #[error("there is no home folder to keep a cache in; set ULPWATCH_CACHE to a folder")]
+    NoCache,
+    #[error("cannot write the cache in {path}: {source}; set ULPWATCH_CACHE to another folder")]
+    Cache { path: PathBuf, source: io::Error },
+    #[error(
+        "{what} could not be installed; check the version, or install it yourself and pass \
+         --python\n{why}"
+    )]
+    Install { what: String, why: String },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub python: Option<PathBuf>,
+    /// A prefix for the runner's command, split into words as a shell would.
+    pub launcher: Option<String>,
+    pub options: BTreeMap<String, String>,
+}
+
+/// Everything needed to start a runner, as often as it dies.
+#[derive(Clone, Debug)]
+pub struct Launch {
+    argv: Vec<OsString>,
+    options: BTreeMap<String, String>,
+}
+
+impl Launch {
+    /// Installs what is missing, and tells `notify` before it does. A built-in runtime is served by
+    /// the running program, which must pass `runner NAME` on to [`serve`](crate::serve).
+    pub fn new(
+        spec: &Spec,
+        settings: &Settings,
+        notify: &dyn Fn(&str),
+    ) -> Result<Self, LaunchError> {
+        let python = settings.python.as_deref();
+        let mut argv = settings.launcher.as_deref().map(words).transpose()?.unwrap_or_default();
+        // A launcher may lead to another root, where only it can tell what exists.
+        let interpreter = |python: Option<&Path>| {
+            let python = python.unwrap_or("python3".as_ref());
+            match which::which(python) {
+                Err(_) if settings.launcher.is_none() => Err(LaunchError::NoPython(python.into())),
+                found => Ok(found.unwrap_or(python.into())),
+            }
+        };
+        let adapted =
+            |python: PathBuf, adapter| Ok([python.into(), cache::adapter(adapter)?.into()]);
+        let wheel =
+            |name| runtimes::find(name).and_then(|k| k.wheel()).ok_or(LaunchError::NoWheel(name));
+        match spec {
+            Spec::Installed(name) if python.is_none() && is_built_in(name) => {
+                let read = |source| LaunchError::Read { path: "ulpwatch itself".into(), source };
+                argv.extend([
+                    std::env::current_exe().map_err(read)?.into(),
+                    "runner".into(),
+                    name.into(),
+                ]);
+            }
+            Spec::Installed(name) => {
+                argv.extend(adapted(interpreter(python)?, wheel(name)?.adapter)?)
+            }
+            Spec::Pinned(name, version) => {
+                let base = python.map(|python| interpreter(Some(python))).transpose()?;
+                let python = cache::pinned((name, version), wheel(name)?, base.as_deref(), notify)?;
+                argv.extend(adapted(python, wheel(name)?.adapter)?);
+            }
+            Spec::Functions(file) => {
+                let read = |source| LaunchError::Read { path: file.clone(), source };
+                std::fs::read(file).map_err(read)?;
+                argv.extend(adapted(interpreter(python)?, FUNCTIONS_ADAPTER)?);
+                argv.push(file.into());
+            }
+            Spec::Exec(_) if python.is_some() => return Err(LaunchError::PythonWithExec),
+            Spec::Exec(command) => argv.extend(words(command)?),
+        }
+        which::which(&argv[0])
+            .map_err(|_| LaunchError::NoProgram(argv[0].display().to_string()))?;
+        Ok(Self { argv, options: settings.options.clone() })
+    }
+
+    pub(crate) fn options(&self) -> &BTreeMap<String, String> {
+        &self.options
+    }
+
+    pub(crate) fn command(&self) -> Command {
+        let mut command = Command::new(&self.argv[0]);
+        let unset = THREAD_VARIABLES.iter().filter(|name| std::env::var_os(name).is_none());
+        without_secrets(&mut command).args(&self.argv[1..]).envs(unset.map(|name| (name, "1")));
+        command
+    }
+}
+
+fn is_built_in(name: &str) -> bool {
+    runtimes::find(name).is_some_and(|known| matches!(known.source, Source::BuiltIn(..)))
+}
+
+fn words(command: &str) -> Result<Vec<OsString>, LaunchError> {
+    let words = shlex::split(command).filter(|words| !words.is_empty());
+    let words = words.ok_or_else(|| LaunchError::Command(command.to_owned()))?;
+    Ok(words.into_iter().map(OsString::from).collect())
+}
+
+/// Code under test gets no token and no way into the database.
+pub(crate) fn without_secrets(command: &mut Command) -> &mut Command {
+    for (name, _) in std::env::vars_os() {
+        let text = name.to_string_lossy();
+        let is_token = text.starts_with("ULPWATCH_") && text.ends_with("TOKEN");
+        if is_token || text == "DATABASE_URL" || text.starts_with("PGPASS") {
+            command.env_remove(&name);
+        }
+    }
+    command
+}

@@ -1,0 +1,45 @@
+//! What `--runtime` names.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use crate::LaunchError;
+use crate::runtimes::{self, KNOWN};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Spec {
+    /// `NAME`: what is built in or installed.
+    Installed(&'static str),
+    /// `NAME==VERSION`
+    Pinned(&'static str, String),
+    /// `python:FILE.py`
+    Functions(PathBuf),
+    /// `exec:COMMAND`
+    Exec(String),
+}
+
+impl FromStr for Spec {
+    type Err = LaunchError;
+
+    fn from_str(spec: &str) -> Result<Self, LaunchError> {
+        let spec = spec.trim();
+        match spec.split_once(':').map(|(scheme, rest)| (scheme.to_lowercase(), rest)) {
+            Some((scheme, file)) if scheme == "python" => return Ok(Self::Functions(file.into())),
+            Some((scheme, command)) if scheme == "exec" => return Ok(Self::Exec(command.into())),
+            _ => {}
+        }
+        let (name, version) =
+            spec.split_once("==").map_or((spec, None), |(n, v)| (n, Some(v.trim())));
+        let known = runtimes::find(name.trim()).ok_or_else(|| LaunchError::UnknownRuntime {
+            spec: spec.to_owned(),
+            known: KNOWN.iter().map(|known| known.name).collect::<Vec<_>>().join(", "),
+        })?;
+        let Some(version) = version else { return Ok(Self::Installed(known.name)) };
+        // It becomes a folder's name and an argument of the installer.
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || ".+".contains(c);
+        if !version.starts_with(|c: char| c.is_ascii_digit()) || !version.chars().all(is_plain) {
+            return Err(LaunchError::Version(version.to_owned()));
+        }
+        Ok(Self::Pinned(known.name, version.to_owned()))
+    }
+}

@@ -1,0 +1,112 @@
+//! The sweep of one elementwise op in one dtype.
+
+use std::ops::Range;
+
+use ulpwatch_graph::Implementation;
+use ulpwatch_numerics::catalog::Op;
+use ulpwatch_numerics::judge::{Cells, Judge};
+use ulpwatch_numerics::plan::{Batch, OnsetSearch, Plan};
+use ulpwatch_numerics::{Curve, Depth, Dtype, FailureKind};
+use ulpwatch_runners::{Input, Program};
+
+use crate::job::{Job, Stop};
+use crate::narrow::narrow;
+use crate::session::Session;
+
+/// A full sweep is cut into this many parts: enough to keep a large host busy to the end.
+const PARTS: usize = 256;
+
+pub struct Elementwise {
+    op: &'static Op,
+    implementation: Implementation,
+    /// Each part's plan, and its batches in that plan.
+    parts: Vec<(Plan<'static>, Range<usize>)>,
+}
+
+impl Elementwise {
+    pub fn new(op: &'static Op, implementation: Implementation, depth: Depth) -> Self {
+        let mut parts = Vec::new();
+        for plan in Plan::all(op, implementation.dtype(), depth) {
+            let (batches, step) = (plan.batches(), plan.batches().div_ceil(PARTS));
+            parts.extend(
+                (0..batches).step_by(step).map(|from| (plan, from..batches.min(from + step))),
+            );
+        }
+        Self { op, implementation, parts }
+    }
+
+    fn judge(
+        &self,
+        batch: &Batch,
+        judge: &mut Judge<'_>,
+        session: &mut Session<'_>,
+    ) -> Result<Cells, Stop> {
+        let graph = self.implementation.with_len(batch.results());
+        let program = Program { graph, op: Some(self.op.name.to_owned()), optimise: true };
+        session.prepare(&program)?;
+
+        let (dtype, timeout) = (self.dtype(), session.timeout);
+        let tensors: Vec<Vec<u8>>;
+        let inputs = match batch {
+            Batch::Consecutive { start, .. } => vec![Input::Range(*start)],
+            Batch::Listed(sample) => {
+                let write = |bits: &Vec<u64>| dtype.write_bits(bits.iter().copied());
+                tensors = sample.operands().iter().map(write).collect();
+                tensors.iter().map(|bytes| Input::Bytes(bytes)).collect()
+            }
+        };
+        let mut attempt = |session: &mut Session<'_>| {
+            session.run(&program, &inputs, timeout, |outputs| judge.batch(batch, &outputs[0].data))
+        };
+        attempt(session).or_else(|stop| {
+            let Some(kind @ (FailureKind::Crash | FailureKind::Timeout)) = stop.failure_kind()
+            else {
+                return Err(stop);
+            };
+            match narrow(session, &program, dtype, &batch.operands(), &stop) {
+                Some(narrowed) => Err(narrowed),
+                // A busy host can stall any call, so a timeout counts only if it repeats.
+                None if kind == FailureKind::Timeout => attempt(session),
+                None => Err(stop),
+            }
+        })
+    }
+}
+
+impl Job for Elementwise {
+    fn name(&self) -> &str {
+        self.op.name
+    }
+
+    fn dtype(&self) -> Dtype {
+        self.implementation.dtype()
+    }
+
+    fn parts(&self) -> usize {
+        self.parts.len()
+    }
+
+    fn measure(&self, part: usize, session: &mut Session<'_>) -> Result<Curve, Stop> {
+        let (plan, batches) = &self.parts[part];
+        if !self.op.supports(plan.dtype) {
+            return Err(Stop::Unsupported(format!(
+                "{} is not swept in {}",
+                self.op.name, plan.dtype
+            )));
+        }
+        let (mut curve, mut judge) = (plan.empty_curve(), Judge::new(self.op, plan.dtype));
+        for index in batches.clone() {
+            curve.merge(self.judge(&plan.batch(index), &mut judge, session)?);
+        }
+        let mut search = OnsetSearch::default();
+        while plan.needs_search()
+            && let batches = search.next_batches(&curve)
+            && !batches.is_empty()
+        {
+            for batch in batches {
+                curve.add_witnesses(self.judge(&batch, &mut judge, session)?);
+            }
+        }
+        Ok(curve)
+    }
+}

@@ -1,0 +1,47 @@
+//! The work of one case, in parts that any thread can take in any order.
+
+use ulpwatch_numerics::{Curve, Dtype, Failure, FailureKind};
+use ulpwatch_runners::RunnerError;
+
+use crate::session::Session;
+
+pub trait Job: Send + Sync {
+    fn name(&self) -> &str;
+    fn dtype(&self) -> Dtype;
+    fn parts(&self) -> usize;
+    /// The parts' curves of each depth merge into the case's.
+    fn measure(&self, part: usize, session: &mut Session<'_>) -> Result<Curve, Stop>;
+}
+
+/// Why a case ends with no curve.
+#[derive(Clone, Debug)]
+pub enum Stop {
+    Unsupported(String),
+    Failed(Box<Failure>),
+}
+
+impl Stop {
+    pub fn failed(kind: FailureKind, detail: String, stderr: String) -> Self {
+        Self::Failed(Box::new(Failure { kind, detail, stderr, witness: None }))
+    }
+
+    pub fn failure_kind(&self) -> Option<FailureKind> {
+        match self {
+            Self::Unsupported(_) => None,
+            Self::Failed(failure) => Some(failure.kind),
+        }
+    }
+}
+
+impl From<RunnerError> for Stop {
+    fn from(error: RunnerError) -> Self {
+        let detail = error.to_string();
+        match error {
+            RunnerError::Unsupported(reason) => Self::Unsupported(reason),
+            RunnerError::Crashed { stderr, .. } => Self::failed(FailureKind::Crash, detail, stderr),
+            RunnerError::TimedOut { stderr, .. } => {
+                Self::failed(FailureKind::Timeout, detail, stderr)
+            }
+        }
+    }
+}

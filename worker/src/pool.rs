@@ -1,0 +1,103 @@
+//! Spreads the parts of all jobs over threads, and puts each case together again.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use ulpwatch_numerics::{Curve, Depth};
+use ulpwatch_protocol::{Case, Measurement};
+use ulpwatch_runners::{Launch, Runner};
+
+use crate::Pace;
+use crate::job::{Job, Stop};
+use crate::session::{Session, Usage};
+
+/// Is told of progress, from any thread.
+pub trait Observer: Sync {
+    /// One more part is done, of the case that is named.
+    fn advanced(&self, _case: &str) {}
+    /// A case is complete. It is judged with no baseline.
+    fn measured(&self, _case: &Case) {}
+}
+
+/// What the finished parts of one job add up to.
+#[derive(Default)]
+struct Tally {
+    done: usize,
+    curves: BTreeMap<Depth, Curve>,
+    /// Of the earliest part that stopped, so that the number of threads does not show.
+    stop: Option<(usize, Stop)>,
+    usage: Usage,
+    case: Option<Case>,
+}
+
+/// Measures `jobs`, and gives their cases in the same order. `runner` is one that already runs.
+pub fn measure(
+    jobs: &[Box<dyn Job>],
+    (launch, runner): (&Launch, Runner),
+    pace: Pace,
+    observer: &dyn Observer,
+) -> Vec<(Case, Usage)> {
+    let tallies: Vec<Mutex<Tally>> = jobs.iter().map(|_| Mutex::default()).collect();
+    let parts = jobs
+        .iter()
+        .zip(&tallies)
+        .flat_map(|(job, tally)| (0..job.parts()).map(move |part| (job, tally, part)));
+    let parts: Vec<_> = parts.collect();
+    let next = AtomicUsize::new(0);
+    let work = |runner| {
+        let mut session = Session::new(launch, pace.timeout, runner);
+        while let Some(&(job, tally, part)) = parts.get(next.fetch_add(1, Ordering::Relaxed)) {
+            let lock = || tally.lock().expect("no thread panics while it holds a tally");
+            let is_needed = !lock().stopped_before(part);
+            let result = is_needed.then(|| job.measure(part, &mut session));
+            let mut tally = lock();
+            tally.add(part, result, std::mem::take(&mut session.usage));
+            observer.advanced(job.name());
+            if tally.done == job.parts() {
+                let case = Case::new(job.name(), job.dtype(), 0, tally.measurement());
+                observer.measured(tally.case.insert(case));
+            }
+        }
+    };
+    std::thread::scope(|scope| {
+        for _ in 1..pace.threads.get().min(parts.len()) {
+            scope.spawn(|| work(None));
+        }
+        work(Some(runner));
+    });
+    let tallies = tallies.into_iter().flat_map(Mutex::into_inner);
+    tallies.filter_map(|tally| Some((tally.case?, tally.usage))).collect()
+}
+
+impl Tally {
+    fn stopped_before(&self, part: usize) -> bool {
+        self.stop.as_ref().is_some_and(|stop| stop.0 < part)
+    }
+
+    fn add(&mut self, part: usize, result: Option<Result<Curve, Stop>>, usage: Usage) {
+        self.done += 1;
+        self.usage.results += usage.results;
+        self.usage.seconds += usage.seconds;
+        match result {
+            Some(Ok(curve)) => match self.curves.entry(curve.depth) {
+                Entry::Occupied(held) => held.into_mut().merge(curve.cells),
+                Entry::Vacant(slot) => drop(slot.insert(curve)),
+            },
+            Some(Err(stop)) if !self.stopped_before(part) => self.stop = Some((part, stop)),
+            _ => {}
+        }
+    }
+
+    fn measurement(&mut self) -> Measurement {
+        match (self.stop.take(), self.curves.pop_last()) {
+            (Some((_, Stop::Failed(failure))), _) => Measurement::Failed(*failure),
+            (Some((_, Stop::Unsupported(reason))), _) => Measurement::Unsupported { reason },
+            (None, Some((_, curve))) => {
+                Measurement::Curves { curve, quick: self.curves.remove(&Depth::Quick) }
+            }
+            (None, None) => unreachable!("every part gives a curve or a stop"),
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! One thread's runner, which is started again when it dies and prepared again when needed.
+
+use std::time::Duration;
+
+use ulpwatch_graph::Port;
+use ulpwatch_numerics::FailureKind;
+use ulpwatch_runners::{Input, Launch, Output, Program, Runner};
+
+use crate::job::Stop;
+
+pub struct Session<'a> {
+    launch: &'a Launch,
+    pub timeout: Duration,
+    runner: Option<Runner>,
+    prepared: Option<Program>,
+    /// Since it was last taken.
+    pub usage: Usage,
+}
+
+/// What the runtime itself has done.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    pub results: u64,
+    pub seconds: f64,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(launch: &'a Launch, timeout: Duration, runner: Option<Runner>) -> Self {
+        Self { launch, timeout, runner, prepared: None, usage: Usage::default() }
+    }
+
+    /// Makes sure that a live runner has `program` ready.
+    pub fn prepare(&mut self, program: &Program) -> Result<(), Stop> {
+        let runner = self.ready(program)?;
+        self.runner = Some(runner);
+        Ok(())
+    }
+
+    /// Runs `program`, and gives `read` its outputs, which have the shapes and types that are due.
+    pub fn run<T>(
+        &mut self,
+        program: &Program,
+        inputs: &[Input<'_>],
+        timeout: Duration,
+        read: impl FnOnce(&[Output<'_>]) -> T,
+    ) -> Result<T, Stop> {
+        let mut runner = self.ready(program)?;
+        let (outputs, seconds) = runner.run(inputs, timeout)?;
+        let result = check_shapes(&program.graph.outputs, &outputs).map(|()| read(&outputs));
+        self.usage.results +=
+            outputs.iter().map(|o| o.data.len() / o.element.size()).sum::<usize>() as u64;
+        self.usage.seconds += seconds;
+        self.runner = Some(runner);
+        result
+    }
+
+    /// Takes the runner out of the session, so that one that fails is not used again.
+    fn ready(&mut self, program: &Program) -> Result<Runner, Stop> {
+        let mut runner = match self.runner.take() {
+            Some(runner) if self.prepared.as_ref() == Some(program) => return Ok(runner),
+            Some(runner) => runner,
+            None => Runner::start(self.launch)?,
+        };
+        self.prepared = None;
+        match runner.prepare(program, self.timeout).map_err(Stop::from) {
+            Ok(()) => self.prepared = Some(program.clone()),
+            Err(stop) => {
+                self.runner = stop.failure_kind().is_none().then_some(runner);
+                return Err(stop);
+            }
+        }
+        Ok(runner)
+    }
+}
+
+fn check_shapes(due: &[Port], outputs: &[Output<'_>]) -> Result<(), Stop> {
+    let due: Vec<_> = due.iter().map(|port| (port.element, &port.shape)).collect();
+    let got: Vec<_> = outputs.iter().map(|output| (output.element, &output.shape)).collect();
+    if got == due {
+        return Ok(());
+    }
+    let [got, due] = [got, due].map(|tensors| {
+        let words: Vec<_> =
+            tensors.iter().map(|(element, shape)| format!("{element}{shape:?}")).collect();
+        if words.is_empty() { "nothing".to_owned() } else { words.join(", ") }
+    });
+    let detail = format!("the runtime gave {got} where {due} is due");
+    Err(Stop::failed(FailureKind::WrongShape, detail, String::new()))
+}
