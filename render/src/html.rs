@@ -18,6 +18,7 @@ pub fn html(report: &Report, baseline: Option<&Report>) -> String {
     let anchors: HashMap<SeriesKey, usize> =
         report.cases.iter().map(|case| report.series(case)).zip(0..).collect();
     let anchor = |case: &Case| format!("case-{}", anchors[&report.series(case)]);
+    let [open, folded] = sections(report, baseline, anchor);
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -37,10 +38,11 @@ pub fn html(report: &Report, baseline: Option<&Report>) -> String {
                         "Baseline: " (baseline.environments.iter().map(summary::heading).join("; "))
                     }
                 }
+                @for section in open { (section) }
                 h2 { "Cases" }
                 (markup::case_table(report, |case| Some(format!("#{}", anchor(case)))))
-                h2 { "Findings and curves" }
-                (sections(report, baseline, anchor))
+                @if !folded.is_empty() { h2 { "Curves and findings of the cases that do not fail" } }
+                @for section in folded { (section) }
                 footer {
                     "Measured by ulpwatch " (words::line(&report.ulpwatch)) " at "
                     (report.measured_at.strftime("%F %R UTC").to_string())
@@ -51,20 +53,23 @@ pub fn html(report: &Report, baseline: Option<&Report>) -> String {
     page.into_string()
 }
 
+/// A section for each case, worst first: those to show at once, and those to fold away.
 fn sections(
     report: &Report,
     baseline: Option<&Report>,
     anchor: impl Fn(&Case) -> String,
-) -> Markup {
+) -> [Vec<Markup>; 2] {
     let counterparts = baseline.map(|old| report.counterparts(old)).unwrap_or_default();
     let cases = report.cases.iter().enumerate().sorted_by_key(|(_, case)| triage::rank(case));
     let mut drawn = 0;
-    let sections = cases.map(|(index, case)| {
+    let (mut open, mut folded) = (Vec::new(), Vec::new());
+    for (index, case) in cases {
         let before = counterparts.get(index).copied().flatten();
         let charts = (drawn < CHART_BYTES).then(|| curves(case, before));
         drawn += charts.as_ref().map_or(0, |charts| charts.0.len());
-        html! {
-            details.case open[case.fails() || triage::has_few_cases(report)] {
+        let is_open = case.fails() || triage::has_few_cases(report);
+        let section = html! {
+            details.case open[is_open] {
                 summary { strong { (summary::place(report, case)) } " " (markup::tally(case)) }
                 // A browser unfolds the section for a link to something inside it.
                 div id=(anchor(case)) {
@@ -76,9 +81,10 @@ fn sections(
                     (markup::findings(report.environment(case), case))
                 }
             }
-        }
-    });
-    html! { @for section in sections { (section) } }
+        };
+        if is_open { open.push(section) } else { folded.push(section) }
+    }
+    [open, folded]
 }
 
 /// A quick run is gated against the quick curve of a full baseline, so that is the one to show.

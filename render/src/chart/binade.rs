@@ -6,12 +6,12 @@ use itertools::Itertools;
 use plotters::style::text_anchor::HPos;
 use plotters::style::{Color, RGBColor};
 use ulpwatch_numerics::dtype::pow2;
-use ulpwatch_numerics::{Bin, Cell, Curve, Dtype, Measure, Peak, Symptom};
+use ulpwatch_numerics::{Bin, Cell, Curve, Dtype, Measure, Number, Peak, Symptom};
 
 use super::canvas::{self, Canvas, INK, text_width};
 use super::plot::{self, LEFT, Plot, RIGHT, Trace, joined};
-use super::scale::{LogScale, decade, rough};
-use super::{BLUE, GREY, MARKED, VERMILION};
+use super::scale::{LogScale, decade};
+use super::{BLUE, GREEN, GREY, MARKED, VERMILION};
 
 /// The magnitudes that are drawn to scale. Those below and above get the room of a few binades.
 const CORE: Range<f64> = pow2(-10)..pow2(20);
@@ -43,7 +43,8 @@ pub fn draw(curve: &Curve, baseline: Option<&Curve>, measure: Measure) -> String
     let axis = InputAxis::of(curve.dtype);
     let error = |cell: &Cell| {
         // A bin with no error is exact, unless its results were no numbers at all.
-        let exact = !cell.shows(Measure::NonFinite) && !cell.shows(Measure::Special);
+        let no_numbers = [Symptom::Nan, Symptom::Inf, Symptom::Special, Symptom::EarlyOverflow];
+        let exact = !no_numbers.iter().any(|symptom| cell.symptoms.contains_key(symptom));
         cell.peak(measure).map(Peak::error).or(exact.then_some(0.0))
     };
     let run = axis.trace(curve, error);
@@ -53,7 +54,9 @@ pub fn draw(curve: &Curve, baseline: Option<&Curve>, measure: Measure) -> String
     let aside = axis.trace(curve, aside);
     let most = before.iter().chain([&run, &aside]).map(Trace::most).fold(0.0, f64::max);
 
-    let lanes = MARKED.into_iter().chain([(Symptom::Lost, "lost", VERMILION)]);
+    let lanes = MARKED
+        .into_iter()
+        .chain([(Symptom::Zero, "zero", GREEN), (Symptom::Lost, "lost", VERMILION)]);
     let lanes = lanes.map(|(symptom, name, colour)| {
         let before = baseline.map(|baseline| axis.showing(baseline, symptom)).unwrap_or_default();
         Lane { symptom, name, colour, now: axis.showing(curve, symptom), before }
@@ -117,10 +120,16 @@ impl Lane {
         for side in [-1, 1] {
             let own = inputs.clone().filter(|x| x.signum() as i32 == side);
             let Some(onset) = own.min_by(|a, b| a.abs().total_cmp(&b.abs())) else { continue };
-            let label = format!("{} from {}", self.name, rough(onset));
+            let label = format!("{} from {}", self.name, Number::from(onset));
             let (x, half) = (axis.x(onset), text_width(&label) / 2 + 4);
-            let fits = (LEFT..RIGHT).contains(&(x + side * 2 * half));
-            let centre = if fits { x + side * half } else { x - side * half };
+            let (near, far) = (x + side * 2, x + side * 2 * half);
+            let fits = self.now.iter().any(|band| band.contains(&near) && band.contains(&far));
+            let band = self.now.iter().find(|band| (band.start..=band.end).contains(&x));
+            let (start, end) = band.map_or((x, x), |band| (band.start, band.end));
+            // Beside the band means on the side of zero, unless the other sign's label is there.
+            let rightwards = (side < 0) != ((x - CENTRE).abs() < 2 * half);
+            let beside = if rightwards { end + half } else { start - half };
+            let centre = if fits { x + side * half } else { beside.clamp(LEFT + half, RIGHT) };
             canvas.text(&label, (centre, y + 6), HPos::Center);
         }
     }

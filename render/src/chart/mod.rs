@@ -25,10 +25,9 @@ const GREEN: RGBColor = RGBColor(0x00, 0x9e, 0x73);
 const GREY: RGBColor = RGBColor(0x8a, 0x8f, 0x98);
 
 /// Wrong results that no height on an axis of error describes, gravest first.
-const MARKED: [(Symptom, &str, RGBColor); 4] = [
+const MARKED: [(Symptom, &str, RGBColor); 3] = [
     (Symptom::Nan, "NaN", PURPLE),
     (Symptom::Inf, "Inf", ORANGE),
-    (Symptom::Zero, "zero", GREEN),
     (Symptom::Special, "special", GREY),
 ];
 

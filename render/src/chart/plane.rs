@@ -139,7 +139,9 @@ impl Bands {
         canvas.text("x, the first input", (left + SIDE / 2, bottom + 33), HPos::Center);
         canvas.text("y", (left - 5, TOP - 14), HPos::Right);
 
-        let covered = |span: &Span| curve.working_range.covers(span.near.midpoint(span.far), *span);
+        let largest = curve.dtype.largest();
+        let middle = |span: &Span| span.near.midpoint(span.far.clamp(-largest, largest));
+        let covered = |span: &Span| curve.working_range.covers(middle(span), *span);
         let working = self.0.iter().positions(covered).map(|index| self.pixels(index as i32));
         if let Some(Range { start, end }) = joined(working).into_iter().max_by_key(Range::len) {
             let corners = [(start, start), (start, end), (end, end), (end, start), (start, start)];

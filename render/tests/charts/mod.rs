@@ -105,3 +105,11 @@ fn a_version_stays_text() {
     let svg = chart::history(&points, Dtype::F32);
     assert!(svg.contains("&lt;script&gt;") && !svg.contains("<script") && !svg.contains('\x1b'));
 }
+
+#[test]
+fn an_overflow_that_is_set_aside_is_not_drawn_as_exact() {
+    let early = (f64::INFINITY, 0.0, Some(Symptom::EarlyOverflow));
+    let curve = curve(Axis::Binade, |x| if x[0] > 1.0 { early } else { healthy(x) });
+    let run = points(&chart::curve(&curve, None, Measure::Ulp), RUN);
+    assert!(run.iter().map(|point| point.0).max().is_some_and(|x| x < 700));
+}
