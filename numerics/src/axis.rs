@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::dtype::pow2;
+use crate::dtype::{Dtype, pow2};
 
 /// A place on an [`Axis`], which alone gives the number its meaning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -110,10 +110,15 @@ impl Axis {
         }
     }
 
-    /// The number of steps between two bins, or `None` if they lie on different sides.
-    pub fn gap(&self, a: Bin, b: Bin) -> Option<u32> {
+    /// The number of steps between two bins, or `None` if they lie on different sides. Zero and
+    /// infinity are next to the least and the largest value that `dtype` has.
+    pub fn gap(&self, dtype: Dtype, a: Bin, b: Bin) -> Option<u32> {
         (self.side(a) == self.side(b)).then(|| match self {
-            Self::Binade => a.0.abs_diff(b.0),
+            Self::Binade => {
+                let [least, largest] = [dtype.ulp(0.0), dtype.largest()].map(|x| self.bin(&[x]).0);
+                let step = |bin: Bin| bin.0.abs().clamp(least - 1, largest + 1);
+                step(a).abs_diff(step(b))
+            }
             Self::Plane => {
                 let ([a0, a1], [b0, b1]) = (plane_steps(a), plane_steps(b));
                 a0.abs_diff(b0).max(a1.abs_diff(b1))
@@ -171,7 +176,6 @@ impl Span {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Dtype;
 
     #[test]
     fn every_value_lies_in_the_span_of_its_bin() {

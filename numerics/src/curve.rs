@@ -239,6 +239,11 @@ impl Curve {
         inputs.all(|(x, span)| self.working_range.covers(self.dtype.round(x.get()), span))
     }
 
+    /// Whether two bins are on one side and at most `reach` steps apart.
+    pub fn is_within(&self, reach: u32, a: Bin, b: Bin) -> bool {
+        self.axis.gap(self.dtype, a, b).is_some_and(|gap| gap <= reach)
+    }
+
     /// Checks what the types cannot, for a curve that was read from outside.
     pub fn validate(&self) -> Result<(), CurveError> {
         for (&bin, cell) in &self.cells {

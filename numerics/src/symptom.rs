@@ -20,8 +20,10 @@ pub enum Symptom {
     Tail,
     /// The op cannot give this value. Counted whatever else is wrong with it.
     OutOfRange,
-    /// Set aside: the result and the true value are both tiny, or a subnormal input was read as 0.
+    /// Set aside: the result and the true value are both tiny.
     Underflow,
+    /// Set aside: a subnormal input was read as zero, or as the least normal value.
+    FlushedInput,
     /// Set aside: an infinity for a true value close to the largest finite one.
     EarlyOverflow,
     /// Set aside: a zero of the other sign.
@@ -55,7 +57,9 @@ impl Symptom {
             Self::Special => Measure::Special,
             Self::Tail => Measure::Ulp,
             Self::OutOfRange => Measure::OutOfRange,
-            Self::Underflow | Self::EarlyOverflow | Self::SignedZero => Measure::Aside,
+            Self::Underflow | Self::FlushedInput | Self::EarlyOverflow | Self::SignedZero => {
+                Measure::Aside
+            }
         }
     }
 }

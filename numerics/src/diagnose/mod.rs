@@ -40,13 +40,13 @@ pub(crate) fn main_measure(finding: &Finding) -> Option<Measure> {
 fn explains(curve: &Curve, cause: &Finding, finding: &Finding, patch: &Patch<'_>) -> bool {
     let follows = match (main_measure(cause), patch.symptom) {
         (Some(Measure::Scaled), Symptom::Tail | Symptom::OutOfRange) => true,
+        (Some(Measure::NonFinite), Symptom::EarlyOverflow) => true,
         // Where the true value overflows, or the input is infinite, the same fault goes on.
         (Some(Measure::NonFinite | Measure::Scaled), _) => finding.kind == Kind::SpecialValue,
         _ => false,
     };
-    let touches = |spot: &Spot<'_>| {
-        cause.sites.iter().any(|site| curve.axis.gap(site.0, spot.bin).is_some_and(|gap| gap <= 1))
-    };
+    let touches =
+        |spot: &Spot<'_>| cause.sites.iter().any(|site| curve.is_within(1, site.0, spot.bin));
     follows && patch.spots.iter().any(touches)
 }
 
@@ -60,7 +60,7 @@ fn describe(curve: &Curve, patch: &Patch<'_>) -> Finding {
         shape::classify(curve.dtype, &shapes)
     };
     let ((kind, detail), severity) = match symptom {
-        Symptom::Underflow => ((Kind::FlushToZero, None), Severity::Note),
+        Symptom::Underflow | Symptom::FlushedInput => ((Kind::FlushToZero, None), Severity::Note),
         Symptom::EarlyOverflow => ((Kind::EarlyOverflow, None), Severity::Note),
         Symptom::SignedZero => ((Kind::SignedZero, None), Severity::Note),
         Symptom::Special => ((Kind::SpecialValue, None), Severity::Minor),

@@ -30,6 +30,8 @@ pub(super) fn patches(curve: &Curve) -> Vec<Patch<'_>> {
     let mut groups: BTreeMap<(Symptom, i32), Vec<Spot<'_>>> = BTreeMap::new();
     for (&bin, cell) in &curve.cells {
         for (&symptom, evidence) in &cell.symptoms {
+            let symptom =
+                if symptom == Symptom::FlushedInput { Symptom::Underflow } else { symptom };
             let group = groups.entry((symptom, curve.axis.side(bin))).or_default();
             group.push(Spot { bin, cell, evidence });
         }
@@ -38,7 +40,7 @@ pub(super) fn patches(curve: &Curve) -> Vec<Patch<'_>> {
         fold_chance_zeros(&mut groups, side);
     }
     let split = |((symptom, _), spots)| {
-        stretches(&curve.axis, spots).into_iter().map(move |spots| Patch { symptom, spots })
+        stretches(curve, spots).into_iter().map(move |spots| Patch { symptom, spots })
     };
     groups.into_iter().flat_map(split).collect()
 }
@@ -56,12 +58,12 @@ fn fold_chance_zeros(groups: &mut BTreeMap<(Symptom, i32), Vec<Spot<'_>>>, side:
 }
 
 /// Cuts `spots` at their widest gaps.
-fn stretches<'a>(axis: &Axis, mut spots: Vec<Spot<'a>>) -> Vec<Vec<Spot<'a>>> {
-    if *axis != Axis::Binade {
+fn stretches<'a>(curve: &Curve, mut spots: Vec<Spot<'a>>) -> Vec<Vec<Spot<'a>>> {
+    if curve.axis != Axis::Binade {
         return vec![spots];
     }
-    let gap = |at: usize| spots[at].bin.0.abs_diff(spots[at - 1].bin.0);
-    let mut cuts: Vec<usize> = (1..spots.len()).filter(|&at| gap(at) > SEPARATE).collect();
+    let gap = |at: usize| curve.axis.gap(curve.dtype, spots[at].bin, spots[at - 1].bin);
+    let mut cuts: Vec<usize> = (1..spots.len()).filter(|&at| gap(at) > Some(SEPARATE)).collect();
     cuts.sort_by_key(|&at| Reverse(gap(at)));
     cuts.truncate(MOST_STRETCHES - 1);
     cuts.sort_by_key(|&at| Reverse(at));

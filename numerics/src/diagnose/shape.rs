@@ -52,20 +52,12 @@ impl Shape {
     fn is_flat(&self) -> bool {
         self.least == self.most && self.holds_still()
     }
-
-    /// Treads that cross the true value: the steps are as high as the error is large.
-    fn is_staircase(&self) -> bool {
-        self.holds_still() && self.above > 0 && self.above < self.seen && !self.is_flat()
-    }
 }
 
 /// Names a fault from the shapes in its bins, and gives what else they tell.
 pub(super) fn classify(dtype: Dtype, shapes: &[Shape]) -> (Kind, Option<String>) {
     let Some(whole) = shapes.iter().copied().reduce(Shape::merge) else {
         return (Kind::WrongValue, None);
-    };
-    let share = |test: fn(&Shape) -> bool| {
-        shapes.iter().filter(|shape| test(shape)).count() as f64 / shapes.len() as f64
     };
     if whole.least == whole.most && whole.least.get() == 0.0 {
         (Kind::SilentZero, None)
@@ -76,18 +68,22 @@ pub(super) fn classify(dtype: Dtype, shapes: &[Shape]) -> (Kind, Option<String>)
         let detail =
             format!("Results have {} significant bits of {}.", whole.bits, dtype.precision());
         (Kind::ReducedPrecision, Some(detail))
-    } else if share(Shape::is_staircase) >= STAIRCASE_SHARE || share(Shape::is_flat) >= TREAD_SHARE
-    {
+    } else if is_staircase(shapes) {
         (Kind::Cancellation, None)
     } else {
         (Kind::WrongValue, None)
     }
 }
 
-/// Near its onset a staircase is finer than a quick sample, so only some of its bins show it.
-const STAIRCASE_SHARE: f64 = 0.25;
-/// Treads wider than a bin leave most bins flat, each at a level of its own.
-const TREAD_SHARE: f64 = 0.5;
+/// Treads that lie now above the true value and now below: the steps are as high as the error is
+/// large. A function that barely moves has treads too, but a wrong formula keeps them on one side.
+fn is_staircase(shapes: &[Shape]) -> bool {
+    /// Near its onset a staircase is finer than a quick sample, so only some bins show it.
+    const ONE_BIN_IN: usize = 4;
+    let treads = shapes.iter().copied().filter(Shape::holds_still);
+    treads.clone().count() * ONE_BIN_IN >= shapes.len()
+        && treads.reduce(Shape::merge).is_some_and(|all| (1..all.seen).contains(&all.above))
+}
 
 /// A narrow format leaves the same few bits in nearly every bin. Cancellation leaves fewer and
 /// fewer.

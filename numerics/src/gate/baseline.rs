@@ -132,9 +132,9 @@ impl Baseline {
 
     /// Whether a fault was accepted within a binade of `site`. An onset that shifts by less, and
     /// does not regress, is the fault that was accepted.
-    pub(super) fn accepts(&self, axis: &Axis, site: Site) -> bool {
-        let reach = if *axis == Axis::Binade { BINS_PER_BINADE as u32 } else { 0 };
-        let near = |other: &Site| axis.gap(site.0, other.0).is_some_and(|gap| gap <= reach);
+    pub(super) fn accepts(&self, curve: &Curve, site: Site) -> bool {
+        let reach = if curve.axis == Axis::Binade { BINS_PER_BINADE as u32 } else { 0 };
+        let near = |other: &Site| curve.is_within(reach, site.0, other.0);
         self.accepted.contains(&site)
             || self.accepted.iter().any(|other| other.1 == site.1 && near(other))
     }

@@ -22,9 +22,10 @@ pub(super) fn assign(
     // Error climbs for some bins before it is lost, and that slope belongs to the same fault.
     for finding in findings.iter_mut() {
         let is_error = matches!(main_measure(finding), Some(Measure::Scaled | Measure::Ulp));
-        let mut frontier: Vec<_> = finding.sites.intersection(regressed).copied().collect();
-        while is_error && let Some(from) = frontier.pop() {
-            let touches = |site: &Site| curve.axis.gap(from.0, site.0).is_some_and(|gap| gap <= 1);
+        let has_slope = is_error && !finding.sites.is_disjoint(regressed);
+        let mut frontier: Vec<_> = finding.sites.iter().copied().collect();
+        while has_slope && let Some(from) = frontier.pop() {
+            let touches = |site: &Site| curve.is_within(1, from.0, site.0);
             let reached: Vec<_> = loose.extract_if(.., touches).collect();
             finding.sites.extend(&reached);
             frontier.extend(reached);

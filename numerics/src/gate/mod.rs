@@ -132,7 +132,7 @@ fn label(finding: &mut Finding, curve: &Curve, baseline: &Baseline, regressed: b
         curve.cells[&bin].evidence(measure).any(|found| curve.is_working(bin, &found.first))
     };
     let mut working = own.iter().copied().filter(is_working);
-    finding.fails &= !working.all(|site| baseline.accepts(&curve.axis, site));
+    finding.fails &= !working.all(|site| baseline.accepts(curve, site));
 
     let seen = own.iter().any(|&site| baseline.curves().any(|old| shows(old, site)));
     finding.change = Some(match (seen, regressed) {
@@ -149,5 +149,5 @@ fn fixed(old: Finding, curve: &Curve) -> Option<Finding> {
         [own, Measure::NonFinite, Measure::Scaled].iter().any(|&m| shows(curve, Site(bin, m)))
     });
     let is_news = !remains && old.severity > Severity::Note;
-    is_news.then(|| Finding { change: Some(Change::Fixed), fails: false, ..old })
+    is_news.then_some(Finding { change: Some(Change::Fixed), fails: false, ..old })
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use strum::VariantArray;
 
 use crate::finding::Site;
-use crate::{Cell, Curve, Limits, Measure};
+use crate::{Cell, Curve, Limits, Measure, Peak, Symptom};
 
 /// A count may grow by a tenth: an onset that moves by a few inputs is not news.
 const COUNT_GROWTH: f64 = 1.1;
@@ -38,14 +38,16 @@ pub(super) fn regresses(limits: Limits, measure: Measure, old: &Cell, new: &Cell
             grew || (now >= before * LOST_GROWTH && now >= limits.lost)
         }
         Measure::Ulp => {
-            let was_sound = revealed == 0.0 && before <= limits.sound;
+            let aside = old.aside.as_ref().map_or(0.0, Peak::error);
+            let was_sound = revealed == 0.0 && before.max(aside) <= limits.sound;
             was_sound && now >= limits.lost
         }
         Measure::Aside => false,
     }
 }
 
-/// How many of a cell's results its peaks leave out.
+/// How many of a cell's results say nothing of the kernel's accuracy.
 pub(super) fn unmeasured(cell: &Cell) -> f64 {
-    cell.level(Measure::NonFinite) + cell.level(Measure::Aside)
+    let blind = [Symptom::Nan, Symptom::Inf, Symptom::FlushedInput, Symptom::EarlyOverflow];
+    blind.into_iter().map(|symptom| cell.count(symptom) as f64).sum()
 }

@@ -108,14 +108,14 @@ impl Rules {
         }
     }
 
-    /// Sets a wrong result aside if it is right for its subnormal inputs read as zero, for which
-    /// the true value is `flushed`.
+    /// Sets a wrong result aside if it is right for its subnormal inputs flushed, for which the
+    /// true value is `flushed`.
     pub fn excuse_flush(&self, plain: Assessment, got: f64, flushed: f64) -> Assessment {
         let other = self.assess(got, flushed, 0.0);
         let fits = other.symptoms == 0 && other.ulp.abs() <= self.limits.sound;
         let far_better = plain.ulp.abs() > self.limits.noise.max(2.0 * other.ulp.abs());
-        if fits && (plain.symptoms != 0 || far_better) {
-            Assessment { ulp: -plain.ulp.abs(), scaled: 0.0, symptoms: bit(Symptom::Underflow) }
+        if fits && plain.ulp >= 0.0 && (plain.symptoms != 0 || far_better) {
+            Assessment { ulp: -plain.ulp.abs(), scaled: 0.0, symptoms: bit(Symptom::FlushedInput) }
         } else {
             plain
         }

@@ -10,7 +10,7 @@ const TOLERANCE_ULP: f64 = 0.001;
 const NODES: [f64; 4] = [0.0, 0.25, 0.75, 1.0];
 /// Where it is confirmed: at the three peaks of a smooth function's error, and at two points that
 /// share no spacing with the rest, which a periodic function could otherwise fool.
-const CHECKS: [f64; 5] = [0.5, 0.1047, 0.8953, 0.381_966, 0.707_107];
+const CHECKS: [f64; 5] = [0.5, 0.1047, 0.8953, 0.381_966, 0.671_393];
 
 /// `c[0] + c[1] t + c[2] t^2 + c[3] t^3`, where `t` is an index into the fitted block.
 #[derive(Clone, Copy, Debug)]

@@ -129,12 +129,15 @@ impl<'a> Judge<'a> {
 
         // No bin has both normal and subnormal values, nor both zero and anything else.
         if first.iter().any(|&x| dtype.is_subnormal(x)) {
-            let flush = |x: f64| if dtype.is_subnormal(x) { x * 0.0 } else { x };
             self.block.revise(|at, plain| {
-                if plain.symptoms == 0 && plain.ulp.abs() <= rules.limits.noise {
+                if plain.ulp < 0.0 || (plain.symptoms == 0 && plain.ulp <= rules.limits.noise) {
                     return plain;
                 }
-                rules.excuse_flush(plain, got[at], op.truth(&input(at).map(flush)[..first.len()]))
+                [0.0, dtype.min_normal()].into_iter().fold(plain, |plain, size| {
+                    let flush = |x: f64| if dtype.is_subnormal(x) { size.copysign(x) } else { x };
+                    let flushed = op.truth(&input(at).map(flush)[..first.len()]);
+                    rules.excuse_flush(plain, got[at], flushed)
+                })
             });
         } else if first == [0.0] && op.truth(&[0.0]).to_bits() != op.truth(&[-0.0]).to_bits() {
             self.block.revise(|at, plain| {
