@@ -92,7 +92,7 @@ fn the_kind_follows_from_the_shape_of_the_error() {
         (sweep("Floor", |x| (x.floor() as i32) as f32), Saturation),
         (sweep("Exp", |x| in_bf16(exp(x).min(3e38))), ReducedPrecision),
         (sweep("Tanh", |x| in_bf16(x.tanh())), ReducedPrecision),
-        (sweep("Identity", |x| (x + 1024.0) - 1024.0), Cancellation),
+        (sweep("Tanh", |x| (x.tanh() + 65536.0) - 65536.0), Cancellation),
     ] {
         let mut major = kinds(&curve, Major);
         major.retain(|&other| other != SilentZero);
