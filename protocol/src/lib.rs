@@ -1,5 +1,7 @@
 //! The types that leave a process: reports and REST bodies, and the HTTP client that sends them.
 
+pub mod api;
+pub mod client;
 mod read;
 pub mod report;
 mod verdict;

@@ -1,0 +1,109 @@
+//! Uploads and reads runs.
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use ulpwatch_protocol::api::{JudgedRun, Origin, Paging, Project, RunPage, RunState};
+
+use super::{Problems, ProjectPath, ReportBody, RunPath};
+use crate::error::{Result, blocking};
+use crate::request::BaseUrl;
+use crate::store::{Store, StoredRun, View};
+use crate::upload::Upload;
+
+/// List the projects.
+#[utoipa::path(
+    get,
+    path = "/api/v1/projects",
+    responses((status = OK, description = "By name", body = Vec<Project>), Problems),
+)]
+pub async fn projects(State(store): State<Store>) -> Result<Json<Vec<Project>>> {
+    store.projects().await.map(Json)
+}
+
+/// Store a report and judge it against history.
+///
+/// Findings and the verdict are derived from the report's curves; its own are ignored.
+/// The first upload creates the project.
+#[utoipa::path(
+    post,
+    path = "/api/v1/projects/{project}/runs",
+    params(ProjectPath, Origin),
+    request_body(content = ReportBody, content_type = "application/json"),
+    responses(
+        (status = CREATED, description = "A new run", body = JudgedRun),
+        (status = OK, description = "Uploaded before: that run as it stands now", body = JudgedRun),
+        Problems,
+    ),
+)]
+pub async fn upload(
+    State(store): State<Store>,
+    Path(ProjectPath { project }): Path<ProjectPath>,
+    Query(origin): Query<Origin>,
+    base: BaseUrl,
+    body: Bytes,
+) -> Result<(StatusCode, Json<JudgedRun>)> {
+    let _turn = store.writer_turn().await;
+    let upload = parse(body).await?;
+    let (run, is_new) = store.create_run(&project, &origin, upload, RunState::Finished).await?;
+    Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, judged(&base, run)))
+}
+
+/// List a project's runs.
+#[utoipa::path(
+    get,
+    path = "/api/v1/projects/{project}/runs",
+    params(ProjectPath, Paging),
+    responses((status = OK, description = "The latest in history first", body = RunPage), Problems),
+)]
+pub async fn list(
+    State(store): State<Store>,
+    Path(ProjectPath { project }): Path<ProjectPath>,
+    Query(paging): Query<Paging>,
+    base: BaseUrl,
+) -> Result<Json<RunPage>> {
+    let RunPage { runs, next } = store.runs(&project, &paging).await?;
+    Ok(Json(RunPage { runs: runs.into_iter().map(|run| base.link(run)).collect(), next }))
+}
+
+/// Get one run with its findings.
+#[utoipa::path(
+    get,
+    path = "/api/v1/projects/{project}/runs/{run}",
+    params(RunPath, View),
+    responses((status = OK, description = "Without curves", body = JudgedRun), Problems),
+)]
+pub async fn show(
+    State(store): State<Store>,
+    Path(path): Path<RunPath>,
+    Query(view): Query<View>,
+    base: BaseUrl,
+) -> Result<Json<JudgedRun>> {
+    Ok(judged(&base, store.run(&path.project, path.run, view).await?))
+}
+
+/// Download a run's whole report.
+#[utoipa::path(
+    get,
+    path = "/api/v1/projects/{project}/runs/{run}/report",
+    params(RunPath, View),
+    responses((status = OK, description = "With the server's findings", body = ReportBody), Problems),
+)]
+pub async fn report(
+    State(store): State<Store>,
+    Path(RunPath { project, run }): Path<RunPath>,
+    Query(view): Query<View>,
+) -> Result<impl IntoResponse> {
+    Ok(([(CONTENT_TYPE, "application/json")], store.report(&project, run, view).await?))
+}
+
+pub(super) async fn parse(body: Bytes) -> Result<Upload> {
+    blocking(move || Upload::parse(&body)).await
+}
+
+pub(super) fn judged(base: &BaseUrl, StoredRun { run, report, .. }: StoredRun) -> Json<JudgedRun> {
+    Json(JudgedRun { run: base.link(run), environments: report.environments, cases: report.cases })
+}
