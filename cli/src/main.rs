@@ -2,8 +2,10 @@
 
 mod commands;
 mod files;
+mod origin;
 mod output;
 mod progress;
+mod remote;
 
 use std::process::ExitCode;
 
@@ -23,6 +25,11 @@ enum Command {
     Sweep(commands::sweep::Args),
     Compare(commands::compare::Args),
     Ops(commands::ops::Args),
+    Upload(commands::upload::Args),
+    Accept(commands::accept::Args),
+    Serve(commands::serve::Args),
+    /// Run the server and a worker; on an empty database, sweep the built-in tract
+    Up(commands::serve::Args),
     /// Serve a built-in runtime over the runner protocol
     #[command(hide = true)]
     Runner {
@@ -42,6 +49,10 @@ fn main() -> ExitCode {
         Command::Sweep(args) => commands::sweep::run(args),
         Command::Compare(args) => commands::compare::run(&args),
         Command::Ops(args) => commands::ops::run(&args),
+        Command::Upload(args) => commands::upload::run(args),
+        Command::Accept(args) => commands::accept::run(args),
+        Command::Serve(args) => commands::serve::run(args),
+        Command::Up(args) => commands::up::run(args),
         Command::Runner { name } => {
             ulpwatch_runners::serve(&name).into_diagnostic().map(|()| ExitCode::SUCCESS)
         }

@@ -1,5 +1,9 @@
 //! One module for each command: its arguments, and what it does with them.
 
+pub mod accept;
 pub mod compare;
 pub mod ops;
+pub mod serve;
 pub mod sweep;
+pub mod up;
+pub mod upload;

@@ -38,8 +38,8 @@ pub async fn open(
 
 /// Add cases to an open run.
 ///
-/// The body is a report with the same environments. A case that the run has already is passed
-/// over; a report with no case only shows that the sender is alive.
+/// The body is a report with the same environments. A case that the run has already is not added
+/// again; a report with no case only shows that the sender is alive.
 #[utoipa::path(
     post,
     path = "/api/v1/projects/{project}/runs/{run}/cases",

@@ -29,7 +29,7 @@ pub fn origin(run: &Run) -> Markup {
     html! {
         (run.branch)
         @if let Some(commit) = &run.commit {
-            " " code title=(commit) { (String::from_iter(commit.chars().take(COMMIT_CHARS))) }
+            " @ " code title=(commit) { (String::from_iter(commit.chars().take(COMMIT_CHARS))) }
         }
         @if run.dirty { " " span.badge { "dirty" } }
     }
@@ -68,7 +68,7 @@ pub fn revision(run: &Run, view: View, path: &str) -> Markup {
 /// The command that accepts what fails in `run`, of one op or of all.
 pub fn how_to_accept(run: &Run, selection: &str) -> Markup {
     html! {
-        p.muted { "A fault fails until it is fixed or accepted. To accept it at its present size:" }
+        p.muted { "A fault fails until it is fixed or accepted. To accept what fails here:" }
         pre.command {
             "ulpwatch accept " (selection) " --project " (run.project) " --run " (run.id)
             " --reason 'WHY'"

@@ -16,7 +16,8 @@ pub async fn all(State(store): State<Store>, base: BaseUrl) -> PageResult {
     for project in store.projects().await? {
         projects.push((store.runs(&project.name, &LATEST).await?, project.name));
     }
-    let live = projects.iter().any(|(page, _)| is_live(page));
+    // The link of `ulpwatch up` may be followed before its run has begun.
+    let live = projects.is_empty() || projects.iter().any(|(page, _)| is_live(page));
     let body = html! {
         h1 { "Projects" }
         @if projects.is_empty() { p { "There is no run yet." } }
@@ -69,7 +70,7 @@ fn first_steps(base: &BaseUrl) -> Markup {
 
 fn table(runs: &[Run]) -> Markup {
     html! {
-        div.scroll tabindex="0" { table.runs {
+        div.scroll tabindex="0" { table.runs.aligned {
             thead { tr {
                 @for name in ["Run", "Verdict", "Runtime", "Branch", "Time"] {
                     th scope="col" { (name) }

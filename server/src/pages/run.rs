@@ -32,12 +32,12 @@ pub async fn show(
         (parts::revision(&run, view, &run_path(&run)))
         (progress(&run, &report))
         @for environment in &report.environments { (markup::environment(environment)) }
+        @if run.state == RunState::Finished && run.failing_count > 0 {
+            (parts::how_to_accept(&run, "--all"))
+        }
         @if !report.cases.is_empty() {
             h2 { "Cases" }
             (markup::case_table(&report, link))
-        }
-        @if run.state == RunState::Finished && run.failing_count > 0 {
-            (parts::how_to_accept(&run, "--all"))
         }
         (parts::accepts(&accepts))
     };

@@ -1,6 +1,6 @@
 //! Stores runs: whole, or opened, given cases and finished.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use jiff::Timestamp;
 use sqlx::{PgConnection, PgTransaction};
@@ -59,7 +59,7 @@ impl Store {
         Ok((conclude(db, project.id, id).await?, true))
     }
 
-    /// Adds cases to an open run. One that it has already is passed over, so a retry is safe.
+    /// Adds cases to an open run. Of one that it has, only the timing is taken: a retry is safe.
     pub async fn add_cases(
         &self,
         name: &ProjectName,
@@ -78,22 +78,24 @@ impl Store {
         let StoredRun { report, rows, .. } =
             runs::load(&mut db, run.project_id, id, View::default()).await?;
         let keys = report.cases.iter().map(|case| report.series(case));
-        let known: HashMap<_, _> = keys.zip(rows.iter().map(|row| row.content.hash)).collect();
+        let known: HashMap<_, _> = keys.zip(0..).collect();
+        let (mut all_timings, timings) = (timings_by_case(&header), timings_by_case(&part.header));
         let mut cases = Vec::new();
         for (index, (key, content, shelf)) in part.cases.into_iter().enumerate() {
-            match known.get(&key) {
-                Some(&hash) if hash == content.hash => continue,
+            let case = known.get(&key).copied().unwrap_or(rows.len() + cases.len());
+            match rows.get(case) {
+                None => cases.push((key, content, shelf)),
+                Some(row) if row.content.hash == content.hash => {}
                 Some(_) => {
                     let why = format!("run {id} has another {} {} already", key.case, key.dtype);
                     return Err(Error::Conflict(why));
                 }
-                None => {}
             }
-            let case = known.len() + cases.len();
-            let timings = part.header.timings.iter().filter(|timing| timing.case == index);
-            header.timings.extend(timings.map(|timing| Timing { case, ..timing.clone() }));
-            cases.push((key, content, shelf));
+            if let Some(timing) = timings.get(&index) {
+                all_timings.insert(case, Timing { case, ..timing.clone() });
+            }
         }
+        header.timings = all_timings.into_values().collect();
         check_size(known.len() + cases.len())?;
         sqlx::query("UPDATE runs SET header = $2, heard_at = now() WHERE id = $1")
             .bind(id.0)
@@ -195,6 +197,10 @@ async fn conclude(mut db: PgTransaction<'_>, project: ProjectId, id: RunId) -> R
 async fn twin(db: &mut PgConnection, project: ProjectId, print: Hash) -> Result<Option<RunId>> {
     let id = sqlx::query_scalar("SELECT id FROM runs WHERE project_id = $1 AND fingerprint = $2");
     Ok(id.bind(project).bind(print).fetch_optional(db).await?.map(RunId))
+}
+
+fn timings_by_case(report: &Report) -> BTreeMap<usize, Timing> {
+    report.timings.iter().map(|timing| (timing.case, timing.clone())).collect()
 }
 
 /// Postgres keeps microseconds. It would round to them, where a run's place truncates.

@@ -1,0 +1,6 @@
+//! `serve`, `up`, `upload` and `accept` as real processes, and the pages in a real browser.
+
+mod browser;
+mod clients;
+mod lifecycle;
+mod served;
