@@ -1,9 +1,9 @@
 //! Finds the installed Postgres programs.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
-use super::PostgresError;
+use super::{Folder, PostgresError};
 
 /// The oldest release on which the migrations are valid.
 pub(super) const OLDEST: u32 = 15;
@@ -12,8 +12,8 @@ pub(super) const OLDEST: u32 = 15;
 const PACKAGE_ROOTS: [&str; 3] = ["/usr/lib/postgresql", "/usr", "/opt/homebrew/opt"];
 
 /// The folder of the release `wanted`, which data on disk dictates, or else of the newest one.
-pub(super) fn find(wanted: Option<u32>) -> Result<PathBuf, PostgresError> {
-    let releases = folders().filter_map(|folder| Some((major(&folder)?, folder)));
+pub(super) fn find(data: &Folder, wanted: Option<u32>) -> Result<PathBuf, PostgresError> {
+    let releases = folders().filter_map(|folder| Some((major(data, &folder)?, folder)));
     let usable = |(major, _): &(u32, _)| wanted.map_or(*major >= OLDEST, |it| it == *major);
     let (_, folder) = releases
         .filter(usable)
@@ -29,17 +29,18 @@ fn folders() -> impl Iterator<Item = PathBuf> {
     packages
         .map(|package| package.path().join("bin"))
         .chain(on_path)
-        .chain(output(Path::new("pg_config"), "--bindir").map(PathBuf::from))
+        .chain(output(Command::new("pg_config").arg("--bindir")).map(PathBuf::from))
         .filter(|folder| folder.join("initdb").is_file())
 }
 
-/// Reads the 15 of `postgres (PostgreSQL) 15.18 (Debian 15.18-0+deb12u1)`.
-fn major(folder: &Path) -> Option<u32> {
-    let version = output(&folder.join("postgres"), "--version")?;
+/// Reads the 15 of `postgres (PostgreSQL) 15.18 (Debian 15.18-0+deb12u1)`. It asks as the data's
+/// owner, so that programs which only root can reach are passed over.
+fn major(data: &Folder, folder: &Path) -> Option<u32> {
+    let version = output(data.command(&folder.join("postgres")).ok()?.arg("--version"))?;
     version.split(|c: char| !c.is_ascii_digit()).find(|digits| !digits.is_empty())?.parse().ok()
 }
 
-fn output(program: &Path, argument: &str) -> Option<String> {
-    let output = Command::new(program).arg(argument).output().ok()?;
+fn output(command: &mut Command) -> Option<String> {
+    let output = command.stdout(Stdio::piped()).output().ok()?;
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }

@@ -7,14 +7,18 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, fchown};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{self, Signal};
 
-use super::PostgresError;
+use super::{POLL, PostgresError};
 
 /// Postgres will not run as root, so root runs it as the user `nobody`.
 const NOBODY: u32 = 65534;
+/// A server that was just told to stop needs a moment to let go of its folder.
+const HANDOVER: Duration = Duration::from_secs(2);
 /// How much of the log an error quotes.
 const LOG_LINES: usize = 8;
 
@@ -36,10 +40,13 @@ impl Folder {
         let home = path.join("database");
         DirBuilder::new().recursive(true).mode(0o700).create(&home).map_err(failed)?;
         let lock = File::create(path.join("ulpwatch.lock")).map_err(failed)?;
-        match lock.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => return Err(PostgresError::InUse(path)),
-            Err(TryLockError::Error(error)) => return Err(failed(error)),
+        let deadline = Instant::now() + HANDOVER;
+        while let Err(error) = lock.try_lock() {
+            match error {
+                TryLockError::WouldBlock if Instant::now() < deadline => thread::sleep(POLL),
+                TryLockError::WouldBlock => return Err(PostgresError::InUse(path)),
+                TryLockError::Error(error) => return Err(failed(error)),
+            }
         }
         let (home, owner) = open_home(&home).map_err(failed)?;
         if owner.is_some_and(|(user, _)| user == 0) {
@@ -65,6 +72,7 @@ impl Folder {
     pub fn command(&self, program: &Path) -> io::Result<Command> {
         let mut command = Command::new(program);
         command.env_clear().current_dir("/").stdin(Stdio::null());
+        command.envs(std::env::vars_os().filter(|(name, _)| name == "LD_LIBRARY_PATH"));
         command.stdout(self.log.try_clone()?).stderr(self.log.try_clone()?);
         // Out of reach of Ctrl-C, so that requests under way can still finish.
         command.process_group(0);

@@ -27,7 +27,8 @@ const POLL: Duration = Duration::from_millis(10);
 pub enum PostgresError {
     #[error(
         "no Postgres {} or later is installed; install one (Debian and Ubuntu: `apt install \
-         postgresql`), put its `initdb` on PATH, or set DATABASE_URL",
+         postgresql`), put its `initdb` on PATH (for root: where the user `nobody` can run it), or \
+         set DATABASE_URL",
         binaries::OLDEST
     )]
     NotInstalled,
@@ -42,10 +43,7 @@ pub enum PostgresError {
     OwnedByRoot(PathBuf),
     #[error("cannot keep data in {path}: {source}; choose another folder with --data")]
     Folder { path: PathBuf, source: io::Error },
-    #[error(
-        "cannot set up Postgres with the programs in {bin}: {source}; when ulpwatch is root, the \
-         user `nobody` must be able to run them"
-    )]
+    #[error("cannot set up Postgres with the programs in {bin}: {source}")]
     Start { bin: PathBuf, source: io::Error },
     #[error("`{program}` failed; mend the cause, or set DATABASE_URL. The end of {log}:\n{tail}")]
     Failed { program: &'static str, log: PathBuf, tail: String },
@@ -100,7 +98,7 @@ impl Drop for Postgres {
 fn launch(folder: &Folder) -> Result<Child, PostgresError> {
     let cluster = folder.inner(CLUSTER);
     let release = fs::read_to_string(cluster.join("PG_VERSION")).ok();
-    let bin = binaries::find(release.and_then(|text| text.trim().parse().ok()))?;
+    let bin = binaries::find(folder, release.and_then(|text| text.trim().parse().ok()))?;
     let failed = |source| PostgresError::Start { bin: bin.clone(), source };
     if !cluster.exists() && !create(folder, &bin).map_err(failed)? {
         return Err(folder.failure("initdb"));
