@@ -52,7 +52,7 @@ fn progress(run: &Run, report: &Report) -> Markup {
                 "Still being measured. Cases so far: " (run.case_count) ". This page refreshes itself."
             }
             RunState::Abandoned => p.notice {
-                "This run was abandoned before it finished, so it has no verdict and moves no "
+                "This run was abandoned before it finished, so it cannot pass and moves no "
                 "baseline. Cases measured: " (run.case_count) "."
             }
             RunState::Finished => {
