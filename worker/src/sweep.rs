@@ -143,7 +143,8 @@ fn find_op(name: &str) -> Result<&'static Op, SetupError> {
     catalog::find(name).ok_or_else(|| {
         let typed = name.to_lowercase();
         let names = catalog::ops().iter().map(|op| op.name);
-        let nearest = names.min_by_key(|op| strsim::osa_distance(&op.to_lowercase(), &typed));
+        let likeness = |op: &&str| strsim::jaro_winkler(&op.to_lowercase(), &typed);
+        let nearest = names.max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
         SetupError::UnknownOp { name: name.to_owned(), nearest: nearest.unwrap_or_default() }
     })
 }

@@ -1,0 +1,92 @@
+//! The binary in a folder of its own, as a user runs it.
+
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::Value;
+use tempfile::TempDir;
+use ulpwatch_testkit::{python, run, scratch};
+
+pub struct Desk(TempDir);
+
+impl Desk {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::write(self.path().join(name), content).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path().join(name)).unwrap()
+    }
+
+    pub fn json(&self, name: &str) -> Value {
+        serde_json::from_str(&self.read(name)).unwrap()
+    }
+
+    /// Writes `k.py`, for `--runtime python:k.py`.
+    pub fn kernels(&self, source: &str) {
+        self.write("k.py", format!("import os, sys, time\nimport numpy as np\n{source}"));
+    }
+
+    /// Writes a model that is given in ONNX's text form.
+    pub fn onnx(&self, name: &str, text: &str) {
+        let script =
+            "import sys, onnx; onnx.save(onnx.parser.parse_model(sys.argv[2]), sys.argv[1])";
+        run(Command::new(python()).args(["-c", script, name, text]).current_dir(self.path()));
+    }
+
+    /// `arguments` are split as a shell would, and `PYTHON` in them is the tests' interpreter.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut words = shlex::split(arguments).unwrap();
+        for word in words.iter_mut().filter(|word| word.contains("PYTHON")) {
+            *word = word.replace("PYTHON", python().to_str().unwrap());
+        }
+        let mut command = Command::new(env!("CARGO_BIN_EXE_ulpwatch"));
+        command.args(words).current_dir(self.path()).env("ULPWATCH_CACHE", scratch().join("cache"));
+        command
+    }
+
+    #[track_caller]
+    pub fn expect(&self, status: i32, arguments: &str) -> String {
+        expect(status, &mut self.command(arguments))
+    }
+
+    /// The report of a command that must exit with `status`.
+    #[track_caller]
+    pub fn report(&self, status: i32, arguments: &str) -> Value {
+        self.expect(status, &format!("{arguments} --out report.json"));
+        self.json("report.json")
+    }
+}
+
+/// Runs `command`, checks its exit status, and gives all that it printed.
+#[track_caller]
+pub fn expect(status: i32, command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    assert_eq!(output.status.code(), Some(status), "{command:?}\n{printed}");
+    printed
+}
+
+#[track_caller]
+pub fn case<'a>(report: &'a Value, name: &str, dtype: &str) -> &'a Value {
+    let mut cases = report["cases"].as_array().unwrap().iter();
+    cases.find(|case| case["name"] == name && case["dtype"] == dtype).unwrap()
+}
+
+pub fn findings(case: &Value) -> &[Value] {
+    case["findings"].as_array().unwrap()
+}
+
+/// The critical and major findings that are not fixed.
+pub fn grave(case: &Value) -> Vec<&Value> {
+    let is_grave = |f: &&Value| f["severity"] == "critical" || f["severity"] == "major";
+    findings(case).iter().filter(is_grave).filter(|f| f["change"] != "fixed").collect()
+}

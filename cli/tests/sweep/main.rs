@@ -1,0 +1,9 @@
+//! `sweep` and `compare`, run as a user would, on real runtimes.
+
+mod bad_input;
+#[path = "../common/mod.rs"]
+mod common;
+mod exhaustive;
+mod failures;
+mod releases;
+mod reports;
