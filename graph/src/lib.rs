@@ -1,8 +1,9 @@
-//! ONNX graphs: building, reading and writing them.
+//! ONNX graphs: building, reading, writing and evaluating them.
 //!
 //! No code here is shared with a runtime under test.
 
 mod elementwise;
+pub mod eval;
 mod graph;
 mod onnx;
 mod proto;
