@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::dtype::{Dtype, pow2};
+use crate::{Parameter, Step, Stress};
 
 /// A place on an [`Axis`], which alone gives the number its meaning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -16,6 +17,8 @@ pub enum Axis {
     Binade,
     /// Two inputs, each in bands of several binades.
     Plane,
+    /// The steps of a case on whole tensors. A point's one input is its step's value.
+    Parameter(Parameter),
 }
 
 /// The values of one input in a bin: from `near`, included, away from zero to `far`, left out.
@@ -55,6 +58,9 @@ impl Axis {
                 step(input[0], INFINITE_BAND, band) * PLANE_STRIDE
                     + step(input[1], INFINITE_BAND, band)
             }
+            Self::Parameter(parameter) => {
+                parameter.steps.partition_point(|step| step.value < input[0]) as i32
+            }
         })
     }
 
@@ -68,13 +74,17 @@ impl Axis {
         match self {
             Self::Binade => vec![span(bin.0, INFINITE_STEP, binade)],
             Self::Plane => plane_steps(bin).map(|step| span(step, INFINITE_BAND, band)).to_vec(),
+            Self::Parameter(parameter) => {
+                let value = parameter.step(bin).map_or(f64::NAN, |step| step.value);
+                vec![Span { near: value, far: value }]
+            }
         }
     }
 
     /// How many inputs a point on this axis has.
     pub fn arity(&self) -> usize {
         match self {
-            Self::Binade => 1,
+            Self::Binade | Self::Parameter(_) => 1,
             Self::Plane => 2,
         }
     }
@@ -84,11 +94,24 @@ impl Axis {
         let within = |step: i32, last: i32| (-last..=last).contains(&step);
         match self {
             Self::Binade => within(bin.0, INFINITE_STEP),
+            Self::Parameter(parameter) => parameter.step(bin).is_some(),
             Self::Plane => {
                 within(bin.0, (INFINITE_BAND + 1) * PLANE_STRIDE)
                     && plane_steps(bin).iter().all(|&step| within(step, INFINITE_BAND))
             }
         }
+    }
+
+    pub fn parameter(&self) -> Option<&Parameter> {
+        if let Self::Parameter(parameter) = self { Some(parameter) } else { None }
+    }
+
+    pub fn stress(&self) -> Option<Stress> {
+        Some(self.parameter()?.stress)
+    }
+
+    pub fn step(&self, bin: Bin) -> Option<&Step> {
+        self.parameter()?.step(bin)
     }
 
     /// Every bin of the plane, in order.
@@ -106,6 +129,7 @@ impl Axis {
     pub fn side(&self, bin: Bin) -> i32 {
         match self {
             Self::Binade => bin.0.signum(),
+            Self::Parameter(_) => 1,
             Self::Plane => plane_steps(bin)[0].signum(),
         }
     }
@@ -123,6 +147,7 @@ impl Axis {
                 let ([a0, a1], [b0, b1]) = (plane_steps(a), plane_steps(b));
                 a0.abs_diff(b0).max(a1.abs_diff(b1))
             }
+            Self::Parameter(_) => a.0.abs_diff(b.0),
         })
     }
 
@@ -130,7 +155,7 @@ impl Axis {
     /// logarithmic in both inputs, so its origin is (1, 1), among the values that models hold.
     pub fn distance(&self, input: &[f64]) -> f64 {
         match self {
-            Self::Binade => input[0].abs(),
+            Self::Binade | Self::Parameter(_) => input[0].abs(),
             // The bits of a float are a piecewise linear logarithm, the same on every machine.
             Self::Plane => {
                 input.iter().map(|x| x.abs().to_bits().abs_diff(1_f64.to_bits()) as f64).sum()

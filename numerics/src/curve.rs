@@ -9,7 +9,7 @@ use std::collections::btree_map::Entry;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnose::Shape;
-use crate::{Axis, Bin, Dtype, Measure, Number, Symptom, WorkingRange};
+use crate::{Axis, Bin, Dtype, Fusion, Measure, Number, Symptom, WorkingRange};
 
 /// How many of a case's inputs are tried. Only curves of one depth can be compared bin by bin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -45,6 +45,8 @@ pub struct Cell {
     pub aside: Option<Peak>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub symptoms: BTreeMap<Symptom, Evidence>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fusion: Option<Box<Fusion>>,
 }
 
 /// One result: the inputs, what the runtime gave, and the true value.
@@ -131,6 +133,7 @@ impl Peak {
 impl Cell {
     pub fn merge(&mut self, other: Self, axis: &Axis) {
         self.n += other.n;
+        self.fusion = self.fusion.take().or(other.fusion);
         for (slot, peak) in [
             (&mut self.ulp, other.ulp),
             (&mut self.scaled, other.scaled),
@@ -235,6 +238,9 @@ impl Curve {
 
     /// Whether every input of `point`, which lies in `bin`, is in the working range.
     pub fn is_working(&self, bin: Bin, point: &Point) -> bool {
+        if let Some(step) = self.axis.step(bin) {
+            return step.working;
+        }
         let mut inputs = point.0.iter().zip(self.axis.spans(bin));
         inputs.all(|(x, span)| self.working_range.covers(self.dtype.round(x.get()), span))
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Bin, Dtype, Measure, Number, Point};
+use crate::{Bin, Curve, Dtype, Measure, Number, Point};
 
 /// Ordered from the mildest to the gravest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -34,12 +34,17 @@ pub enum Kind {
     Saturation,
     WrongValue,
     ReducedPrecision,
+    BadFusion,
     SpecialValue,
     OutOfRange,
     Drift,
     FlushToZero,
     EarlyOverflow,
     SignedZero,
+    PositionDependent,
+    Nondeterministic,
+    FusionMismatch,
+    UnsupportedStep,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -68,6 +73,10 @@ pub struct Finding {
     pub fails: bool,
     /// The affected point nearest to zero.
     pub onset: Option<Number>,
+    /// The label of the onset's step, on a parameter axis. There the onset and a witness's one
+    /// input are the step's value.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at: Option<String>,
     /// The far edge of the last affected bin.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub until: Option<Number>,
@@ -174,6 +183,26 @@ impl Kind {
                 "results have fewer bits than their type",
                 "The kernel computes or accumulates in a narrower format.",
             ),
+            Self::BadFusion => (
+                "right with the optimiser off, and wrong with it on",
+                "A rewrite matches a graph that it does not fit, or its fused kernel is unstable.",
+            ),
+            Self::PositionDependent => (
+                "the result depends on its place in the tensor",
+                "The vector body and the scalar tail of the kernel use different formulas.",
+            ),
+            Self::Nondeterministic => (
+                "the result changes from call to call",
+                "Threads add in varying order, or the kernel reads memory that was never written.",
+            ),
+            Self::FusionMismatch => (
+                "the optimiser changes the result's bits",
+                "The fused kernel rounds in other places than the chain that it replaces.",
+            ),
+            Self::UnsupportedStep => (
+                "the runtime refuses some of the case's graphs",
+                "It has no kernel for this rank, axis or attribute.",
+            ),
             Self::SpecialValue => (
                 "a wrong answer for NaN, an infinity or an input outside the domain",
                 "A clamp or a comparison drops the special value, or the formula has no case for it.",
@@ -216,8 +245,12 @@ impl Witness {
         Self { input, got: None, want: None, bits }
     }
 
-    pub fn of(dtype: Dtype, Point(input, got, want): &Point) -> Self {
-        Self { got: Some(*got), want: Some(*want), ..Self::unanswered(dtype, input.clone()) }
+    pub fn of(curve: &Curve, Point(input, got, want): &Point) -> Self {
+        let mut witness = Self::unanswered(curve.dtype, input.clone());
+        if curve.axis.parameter().is_some() {
+            witness.bits.clear();
+        }
+        Self { got: Some(*got), want: Some(*want), ..witness }
     }
 }
 
@@ -230,6 +263,7 @@ impl Finding {
             change: None,
             fails: severity.blocks(),
             onset: witness.as_ref().and_then(|witness| witness.input.first().copied()),
+            at: None,
             until: None,
             witness,
             worst: None,
@@ -237,6 +271,13 @@ impl Finding {
             detail: None,
             sites: BTreeSet::new(),
         }
+    }
+
+    /// A finding that begins at `first`, a point of `curve`.
+    pub fn on(curve: &Curve, kind: Kind, severity: Severity, first: Option<&Point>) -> Self {
+        let step = first.and_then(|point| curve.axis.step(curve.axis.bin(&point.input())));
+        let witness = first.map(|point| Witness::of(curve, point));
+        Self { at: step.map(|step| step.label.clone()), ..Self::new(kind, severity, witness) }
     }
 
     /// Grave, still there, and let through by the baseline.

@@ -28,6 +28,14 @@ pub enum Symptom {
     EarlyOverflow,
     /// Set aside: a zero of the other sign.
     SignedZero,
+    /// The same input gives another result elsewhere in a tensor, or in one of another length.
+    PositionDependent,
+    /// The same call gives another result the next time.
+    Nondeterministic,
+    /// The result has other bits with the optimiser off.
+    FusionMismatch,
+    /// The runtime does not run this step's graph, though it runs others of the case.
+    Unsupported,
 }
 
 /// One figure of a bin. The gate compares, ratchets and accepts each on its own.
@@ -45,6 +53,10 @@ pub enum Measure {
     Ulp,
     /// The count of results outside the op's range.
     OutOfRange,
+    /// Whether the runtime refuses the step.
+    Unsupported,
+    /// The count of results that the optimiser changes.
+    Mismatch,
     /// The count of results set aside. It never gates.
     Aside,
 }
@@ -56,6 +68,9 @@ impl Symptom {
             Self::Zero | Self::Lost => Measure::Scaled,
             Self::Special => Measure::Special,
             Self::Tail => Measure::Ulp,
+            Self::Unsupported => Measure::Unsupported,
+            Self::FusionMismatch => Measure::Mismatch,
+            Self::PositionDependent | Self::Nondeterministic => Measure::Aside,
             Self::OutOfRange => Measure::OutOfRange,
             Self::Underflow | Self::FlushedInput | Self::EarlyOverflow | Self::SignedZero => {
                 Measure::Aside

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use ulpwatch_numerics::gate::{Baseline, Gated, Outcome, gate, gate_across_devices};
-use ulpwatch_numerics::{Curve, Dtype};
+use ulpwatch_numerics::{Curve, Dtype, catalog};
 
 use crate::{Case, Report, Status, Verdict};
 
@@ -54,13 +54,16 @@ impl Report {
     }
 
     /// What was asked for and not measured, as `Op dtype` or, in a sweep of the whole catalog that
-    /// measured nothing in some dtype, `every op in dtype`.
+    /// measured nothing in some dtype, `every op in dtype`. An op is measured if any of its cases is.
     pub fn gaps(&self) -> Vec<String> {
         let mut gaps = Vec::new();
         let ran = self.cases.iter().filter(|case| case.status != Status::Unsupported);
-        let (by_name, by_dtype): (HashSet<_>, HashSet<_>) = ran
-            .map(|c| ((c.environment, c.dtype, c.name.as_str()), (c.environment, c.dtype)))
-            .unzip();
+        let (mut by_name, mut by_dtype) = (HashSet::new(), HashSet::new());
+        for case in ran {
+            by_dtype.insert((case.environment, case.dtype));
+            let names = [case.name.as_str(), catalog::family(&case.name)];
+            by_name.extend(names.map(|name| (case.environment, case.dtype, name)));
+        }
         for (index, environment) in self.environments.iter().enumerate() {
             let request = &environment.request;
             for &dtype in &request.dtypes {

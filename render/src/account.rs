@@ -67,6 +67,12 @@ impl<'a> Account<'a> {
     pub fn reach(&self) -> Option<String> {
         let Finding { onset, until, .. } = *self.finding;
         let (onset, dtype) = (onset?, self.case.dtype);
+        if let Some(step) = self.finding.at.as_deref().map(words::line) {
+            return Some(match until.filter(|&until| until != onset) {
+                Some(until) => format!("from {step} to {}", digits(until.get(), 3)),
+                None => format!("at {step}"),
+            });
+        }
         let inputs = self.finding.witness.as_ref().map_or(&[][..], |witness| &witness.input);
         let start = match inputs {
             [] | [_] => format!("x = {onset}"),
@@ -101,7 +107,10 @@ impl<'a> Account<'a> {
         let Finding { witness, worst, .. } = self.finding;
         let worst = worst.as_ref().filter(|&worst| Some(worst) != witness.as_ref());
         let exhibit = |(title, witness): (_, Option<&Witness>)| {
-            Some(Exhibit { title, rows: rows(self.case.dtype, witness?) })
+            // On a parameter axis the input is a whole tensor, and the witness holds its step.
+            let skipped = if self.finding.at.is_some() { witness?.input.len() } else { 0 };
+            let rows = rows(self.case.dtype, witness?).into_iter().skip(skipped).collect();
+            Some(Exhibit { title, rows })
         };
         [("onset", witness.as_ref()), ("worst", worst)].into_iter().filter_map(exhibit).collect()
     }

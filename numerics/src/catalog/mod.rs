@@ -37,6 +37,11 @@ pub fn find(name: &str) -> Option<&'static Op> {
     ops().iter().find(|op| op.name.eq_ignore_ascii_case(name))
 }
 
+/// The op that a case is of. A case is named `Op`, or `Op/form` where the op has several.
+pub fn family(case: &str) -> &str {
+    case.split_once('/').map_or(case, |(op, _)| op)
+}
+
 fn exact() -> Vec<Op> {
     vec![
         Op::exact("Abs", f64::abs),

@@ -3,6 +3,7 @@
 
 mod patch;
 mod shape;
+mod stress;
 
 pub use shape::Shape;
 
@@ -56,6 +57,9 @@ fn describe(curve: &Curve, patch: &Patch<'_>) -> Finding {
     let special = !working && spots.iter().all(|spot| curve.axis.is_special(spot.bin));
     let graded = |severity| if working { severity } else { Severity::Minor };
     let by_shape = || {
+        if let Some(parameter) = curve.axis.parameter() {
+            return stress::classify(curve.dtype, parameter, spots);
+        }
         let shapes: Vec<_> = spots.iter().filter_map(|spot| spot.evidence.shape).collect();
         shape::classify(curve.dtype, &shapes)
     };
@@ -63,6 +67,10 @@ fn describe(curve: &Curve, patch: &Patch<'_>) -> Finding {
         Symptom::Underflow | Symptom::FlushedInput => ((Kind::FlushToZero, None), Severity::Note),
         Symptom::EarlyOverflow => ((Kind::EarlyOverflow, None), Severity::Note),
         Symptom::SignedZero => ((Kind::SignedZero, None), Severity::Note),
+        Symptom::PositionDependent => ((Kind::PositionDependent, None), Severity::Note),
+        Symptom::Nondeterministic => ((Kind::Nondeterministic, None), Severity::Note),
+        Symptom::FusionMismatch => ((Kind::FusionMismatch, None), Severity::Note),
+        Symptom::Unsupported => ((Kind::UnsupportedStep, None), Severity::Note),
         Symptom::Special => ((Kind::SpecialValue, None), Severity::Minor),
         _ if special => ((Kind::SpecialValue, None), Severity::Minor),
         Symptom::Nan => ((Kind::NanOnset, None), graded(Severity::Critical)),
@@ -81,9 +89,9 @@ fn describe(curve: &Curve, patch: &Patch<'_>) -> Finding {
         until: until(curve, spots.iter().map(|spot| spot.bin)),
         worst: worst(curve, measure, cells),
         count: spots.iter().fold(0, |sum, spot| sum.saturating_add(spot.evidence.n)),
-        detail,
+        detail: detail.or_else(|| stress::steps(curve.axis.parameter()?, spots)),
         sites: spots.iter().map(|spot| Site(spot.bin, measure)).collect(),
-        ..Finding::new(kind, severity, first.map(|point| Witness::of(curve.dtype, point)))
+        ..Finding::on(curve, kind, severity, first)
     }
 }
 
@@ -93,7 +101,10 @@ const TAIL: &str = "Only relative accuracy is lost: the error is small beside th
 pub(crate) fn until(curve: &Curve, bins: impl Iterator<Item = Bin>) -> Option<Number> {
     let edges = bins.map(|bin| curve.axis.spans(bin)[0].far).filter(|far| !far.is_nan());
     let far = edges.max_by(|a, b| a.abs().total_cmp(&b.abs()))?;
-    Some(Number::short(curve.dtype, curve.dtype.round(far)))
+    match curve.axis.stress() {
+        Some(stress) => stress.is_quantity().then_some(far.into()),
+        None => Some(Number::short(curve.dtype, curve.dtype.round(far))),
+    }
 }
 
 /// The result with the largest error in `cells`, if `measure` is an error.
@@ -104,5 +115,5 @@ pub(crate) fn worst<'a>(
 ) -> Option<Witness> {
     let peaks = cells.filter_map(|cell| cell.peak(measure));
     let peak = peaks.max_by(|a, b| a.error().total_cmp(&b.error()))?;
-    Some(Witness::of(curve.dtype, peak.point()))
+    Some(Witness::of(curve, peak.point()))
 }

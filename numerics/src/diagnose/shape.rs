@@ -49,6 +49,11 @@ impl Shape {
         self.held >= 2 && self.held >= self.seen / 2
     }
 
+    /// Some results are above the true value, and some below.
+    pub(super) fn straddles(&self) -> bool {
+        (1..self.seen).contains(&self.above)
+    }
+
     fn is_flat(&self) -> bool {
         self.least == self.most && self.holds_still()
     }
@@ -82,7 +87,7 @@ fn is_staircase(shapes: &[Shape]) -> bool {
     const ONE_BIN_IN: usize = 4;
     let treads = shapes.iter().copied().filter(Shape::holds_still);
     treads.clone().count() * ONE_BIN_IN >= shapes.len()
-        && treads.reduce(Shape::merge).is_some_and(|all| (1..all.seen).contains(&all.above))
+        && treads.reduce(Shape::merge).is_some_and(|all| all.straddles())
 }
 
 /// A narrow format leaves the same few bits in nearly every bin. Cancellation leaves fewer and

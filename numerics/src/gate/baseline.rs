@@ -8,7 +8,10 @@ use strum::VariantArray;
 use super::{Outcome, rules};
 use crate::axis::BINS_PER_BINADE;
 use crate::finding::Site;
-use crate::{Axis, Cell, Curve, Depth, Finding, Kind, Limits, Measure};
+use crate::{Axis, Cell, Curve, Depth, Finding, Kind, Measure, Symptom};
+
+/// A case whose results vary between calls moves its baseline only after this many runs in a row.
+const UNSTEADY_RUNS: u8 = 3;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Baseline {
@@ -18,6 +21,10 @@ pub struct Baseline {
     accepted: BTreeSet<Site>,
     /// Sites accepted at another depth. The next run at this depth sets their ceiling.
     open: BTreeMap<Depth, BTreeSet<Site>>,
+    /// For each depth, the latest runs in a row whose results varied between calls: how many, and
+    /// the worst of every bin in them.
+    #[serde(default)]
+    unsteady: BTreeMap<Depth, (u8, Curve)>,
     /// The failure that the case has had from its first run, or that was accepted.
     pub(super) failure: Option<Kind>,
     pub(super) failure_accepted: bool,
@@ -63,7 +70,16 @@ impl Baseline {
             }
             Outcome::Measured { .. } => {
                 (self.failure, self.failure_accepted) = (None, false);
-                outcome.curves().for_each(|curve| self.lower(curve));
+                let varies = |cell: &Cell| cell.symptoms.contains_key(&Symptom::Nondeterministic);
+                let is_steady = !outcome.curves().any(|curve| curve.cells.values().any(varies));
+                for curve in outcome.curves() {
+                    if is_steady {
+                        self.unsteady.remove(&curve.depth);
+                        self.lower(curve);
+                    } else {
+                        self.lower_warily(curve);
+                    }
+                }
                 let best = &self.best;
                 self.accepted.retain(|&site| best.values().any(|curve| shows(curve, site)));
             }
@@ -93,6 +109,28 @@ impl Baseline {
         self.best.entry(curve.depth).or_insert_with(|| curve.clone())
     }
 
+    /// One lucky run must not set a ceiling that the next cannot meet.
+    fn lower_warily(&mut self, curve: &Curve) {
+        self.best_for(curve);
+        let earlier =
+            self.unsteady.remove(&curve.depth).filter(|held| is_same_method(&held.1, curve));
+        let (runs, mut worst) = earlier.unwrap_or_else(|| (0, curve.clone()));
+        for (cell, new) in
+            worst.cells.iter_mut().filter_map(|(bin, c)| Some((c, curve.cells.get(bin)?)))
+        {
+            for &measure in Measure::VARIANTS {
+                if new.level(measure) > cell.level(measure) {
+                    take(cell, new, measure);
+                }
+            }
+        }
+        if runs + 1 < UNSTEADY_RUNS {
+            self.unsteady.insert(curve.depth, (runs + 1, worst));
+        } else {
+            self.lower(&worst);
+        }
+    }
+
     fn lower(&mut self, curve: &Curve) {
         if let Some(open) = self.open.remove(&curve.depth) {
             self.raise(curve, &open);
@@ -101,7 +139,7 @@ impl Baseline {
         for (bin, new) in &curve.cells {
             let old = best.cells.entry(*bin).or_insert_with(|| new.clone());
             if old != new {
-                lower_cell(curve.dtype.limits(), old, new);
+                lower_cell(curve, old, new);
             }
         }
     }
@@ -148,20 +186,24 @@ pub(super) fn shows(curve: &Curve, Site(bin, measure): Site) -> bool {
     curve.cells.get(&bin).is_some_and(|cell| cell.shows(measure))
 }
 
-fn lower_cell(limits: Limits, old: &mut Cell, new: &Cell) {
+fn lower_cell(curve: &Curve, old: &mut Cell, new: &Cell) {
     let revealed = rules::unmeasured(old) - rules::unmeasured(new);
     let is_better = |&&measure: &&Measure| {
         let standing = |cell: &Cell| (cell.level(measure), cell.shows(measure));
         let of_finite = matches!(measure, Measure::Scaled | Measure::Ulp | Measure::OutOfRange);
         if of_finite && revealed != 0.0 {
             // The two figures are over different results. More NaN hides errors, it mends none.
-            revealed > 0.0 && !rules::regresses(limits, measure, old, new)
+            revealed > 0.0 && !rules::regresses(curve, measure, old, new)
         } else {
             standing(new) < standing(old)
         }
     };
     let better: Vec<_> = Measure::VARIANTS.iter().filter(is_better).collect();
     better.into_iter().for_each(|&measure| take(old, new, measure));
+    old.n = old.n.max(new.n);
+    if !rules::regresses(curve, Measure::Mismatch, old, new) {
+        take(old, new, Measure::Mismatch);
+    }
 }
 
 /// Gives `cell` the figure and the witnesses that `from` has for one measure.
@@ -170,6 +212,7 @@ fn take(cell: &mut Cell, from: &Cell, measure: Measure) {
         Measure::Scaled => cell.scaled.clone_from(&from.scaled),
         Measure::Ulp => cell.ulp.clone_from(&from.ulp),
         Measure::Aside => cell.aside.clone_from(&from.aside),
+        Measure::Mismatch => cell.fusion.clone_from(&from.fusion),
         _ => {}
     }
     cell.symptoms.retain(|symptom, _| symptom.measure() != measure);

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::diagnose::{self, main_measure};
 use crate::finding::Site;
-use crate::{Curve, Finding, Kind, Measure, Severity, Witness};
+use crate::{Curve, Finding, Kind, Measure, Severity};
 
 /// Adds to `findings` the sites of `regressed` that none of them has. `curve` is where they
 /// regressed, and `old` what it was held to.
@@ -54,6 +54,6 @@ fn drift(sites: BTreeSet<Site>, old: &Curve, curve: &Curve) -> Option<Finding> {
         worst: diagnose::worst(curve, measure, cells()),
         detail: Some(format!("The largest error there went from {before:.1} to {now:.1}.")),
         sites: sites.clone(),
-        ..Finding::new(Kind::Drift, Severity::Minor, first.map(|p| Witness::of(curve.dtype, p)))
+        ..Finding::on(curve, Kind::Drift, Severity::Minor, first)
     })
 }

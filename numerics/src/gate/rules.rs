@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use strum::VariantArray;
 
 use crate::finding::Site;
-use crate::{Cell, Curve, Limits, Measure, Peak, Symptom};
+use crate::{Cell, Curve, Measure, Peak, Symptom};
 
 /// A count may grow by a tenth: an onset that moves by a few inputs is not news.
 const COUNT_GROWTH: f64 = 1.1;
@@ -16,22 +16,33 @@ const LOST_GROWTH: f64 = 2.0;
 
 /// The sites at which `new` is worse than `old`, a curve of the same depth and revision.
 pub(super) fn regressions(old: &Curve, new: &Curve) -> BTreeSet<Site> {
-    let limits = new.dtype.limits();
     let pairs = new.cells.iter().filter_map(|(bin, cell)| Some((*bin, old.cells.get(bin)?, cell)));
     let mut sites = BTreeSet::new();
-    for (bin, old, new) in pairs {
-        let worse = Measure::VARIANTS.iter().filter(|&&m| regresses(limits, m, old, new));
+    for (bin, before, now) in pairs {
+        let worse = Measure::VARIANTS.iter().filter(|&&m| regresses(new, m, before, now));
         sites.extend(worse.map(|&measure| Site(bin, measure)));
     }
     sites
 }
 
-pub(super) fn regresses(limits: Limits, measure: Measure, old: &Cell, new: &Cell) -> bool {
+pub(super) fn regresses(curve: &Curve, measure: Measure, old: &Cell, new: &Cell) -> bool {
+    let limits = curve.dtype.limits();
     let (before, now) = (old.level(measure), new.level(measure));
     // Results that had no error to measure and now have one. A mild error there is a fix.
     let revealed = (unmeasured(old) - unmeasured(new)).max(0.0);
     match measure {
         Measure::NonFinite | Measure::Special => now > before * COUNT_GROWTH,
+        Measure::Unsupported => new.shows(measure) && !old.shows(measure),
+        // A fusion that is new, or another than before, never promised the chain's bits.
+        Measure::Mismatch => {
+            old.fusion.as_ref().zip(new.fusion.as_ref()).is_some_and(|(was, is)| {
+                was.fired == Some(true)
+                    && was.kernels == is.kernels
+                    && was.identical
+                    && !is.identical
+            })
+        }
+        Measure::Ulp if curve.axis.parameter().is_some() => false,
         Measure::OutOfRange => now > (before + revealed) * COUNT_GROWTH,
         Measure::Scaled => {
             let grew = revealed == 0.0 && now > before * ERROR_GROWTH && now > limits.noise;
@@ -46,8 +57,9 @@ pub(super) fn regresses(limits: Limits, measure: Measure, old: &Cell, new: &Cell
     }
 }
 
-/// How many of a cell's results say nothing of the kernel's accuracy.
+/// Up to a constant, how many of a bin's results say nothing of the kernel's accuracy. Those that
+/// a pattern's control ruled out are missing from the count of results.
 pub(super) fn unmeasured(cell: &Cell) -> f64 {
     let blind = [Symptom::Nan, Symptom::Inf, Symptom::FlushedInput, Symptom::EarlyOverflow];
-    blind.into_iter().map(|symptom| cell.count(symptom) as f64).sum()
+    blind.into_iter().map(|symptom| cell.count(symptom) as f64).sum::<f64>() - cell.n as f64
 }

@@ -66,6 +66,17 @@ impl Rules {
 
     #[inline(always)]
     pub fn assess(&self, got: f64, want: f64, scale: f64) -> Assessment {
+        self.assess_allowing(got, want, (scale, 0.0))
+    }
+
+    /// scaled error = (|got - want| - allowance) / ulp(max(|want|, scale))
+    #[inline(always)]
+    pub fn assess_allowing(
+        &self,
+        got: f64,
+        want: f64,
+        (scale, allowance): (f64, f64),
+    ) -> Assessment {
         let Limits { lost, noise, tiny, .. } = self.limits;
         let (got_size, want_size) = (got.abs(), want.abs());
         let finite = got_size < f64::INFINITY;
@@ -75,7 +86,7 @@ impl Rules {
 
         let error = (got - want).abs();
         let ulp = self.in_ulps(error, want_size);
-        let scaled = self.in_ulps(error, larger(want_size, scale));
+        let scaled = self.in_ulps(larger(error - allowance, 0.0), larger(want_size, scale));
         let scaled = if self.exact & (error > 0.0) { larger(scaled, lost) } else { scaled };
 
         let aside = finite & (got_size < tiny) & (want_size < tiny);

@@ -36,14 +36,14 @@ pub(crate) struct Source<'a> {
 }
 
 impl Block {
-    /// `scale` is given each result's index and true value.
+    /// `scale` gives the scale and the allowance, from a result's index and true value.
     #[inline(always)]
     pub fn assess(
         &mut self,
         arch: Arch,
         rules: Rules,
         (got, want): (&[f64], &[f64]),
-        scale: impl Fn(usize, f64) -> f64,
+        scale: impl Fn(usize, f64) -> (f64, f64),
     ) {
         let len = got.len();
         self.ulp.resize(len, 0.0);
@@ -58,7 +58,7 @@ impl Block {
                 let results = got.iter().zip(want).enumerate();
                 let columns = ulp.iter_mut().zip(scaled).zip(symptoms);
                 for ((at, (&got, &want)), ((ulp, scaled), symptoms)) in results.zip(columns) {
-                    let assessed = rules.assess(got, want, scale(at, want));
+                    let assessed = rules.assess_allowing(got, want, scale(at, want));
                     (*ulp, *scaled, *symptoms) = (assessed.ulp, assessed.scaled, assessed.symptoms);
                 }
             },

@@ -9,8 +9,10 @@ mod dense;
 mod fit;
 mod periodic;
 mod screen;
+mod tensor;
 
 pub use block::NEGLIGIBLE_ULP;
+pub use tensor::{Expected, tensor};
 
 use crate::catalog::{Op, Scale};
 use crate::plan::{Batch, Sample};
@@ -122,9 +124,9 @@ impl<'a> Judge<'a> {
         let (got, want) = (&self.got[..], &self.want[..]);
         match op.scale {
             Scale::Divisor => self.block.assess(self.arch, rules, (got, want), |at, _| {
-                Some(input(at)[1].abs()).filter(|divisor| divisor.is_finite()).unwrap_or(0.0)
+                (Some(input(at)[1].abs()).filter(|divisor| divisor.is_finite()).unwrap_or(0.0), 0.0)
             }),
-            _ => self.block.assess(self.arch, rules, (got, want), |_, want| scale.of(want)),
+            _ => self.block.assess(self.arch, rules, (got, want), |_, want| (scale.of(want), 0.0)),
         }
 
         // No bin has both normal and subnormal values, nor both zero and anything else.

@@ -6,6 +6,7 @@
 mod binade;
 mod canvas;
 mod history;
+mod parameter;
 mod plane;
 mod plot;
 mod scale;
@@ -35,9 +36,10 @@ const MARKED: [(Symptom, &str, RGBColor); 3] = [
 /// A baseline on another axis is left out.
 pub fn curve(curve: &Curve, baseline: Option<&Curve>, measure: Measure) -> String {
     let baseline = baseline.filter(|baseline| baseline.axis == curve.axis);
-    match curve.axis {
+    match &curve.axis {
         Axis::Binade => binade::draw(curve, baseline, measure),
         Axis::Plane => plane::draw(curve, baseline, measure),
+        Axis::Parameter(steps) => parameter::draw(curve, steps, baseline, measure),
     }
 }
 

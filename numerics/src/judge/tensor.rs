@@ -1,0 +1,52 @@
+//! Judges a whole output tensor, whose true values and tolerances come from the graph evaluator.
+
+use super::assess::{Assessment, Rules, bit};
+use super::block::{Block, Source};
+use crate::dtype::pow2;
+use crate::vector::Arch;
+use crate::{Axis, Bin, Cell, Dtype, Number, Point, Stress, Symptom};
+
+/// What each element of a tensor should be, and what a plain, stable kernel cannot avoid.
+#[derive(Clone, Copy)]
+pub struct Expected<'a> {
+    pub want: &'a [f64],
+    pub scale: &'a [f64],
+    pub allowance: &'a [f64],
+    pub exact: bool,
+    /// Small results are what the op is for, so none is set aside as underflow.
+    pub never_tiny: bool,
+}
+
+/// The cell for `got`, which the runtime gave at the step `bin` of a parameter axis.
+pub fn tensor(axis: &Axis, bin: Bin, dtype: Dtype, got: &[f64], expected: Expected<'_>) -> Cell {
+    let Expected { want, scale, allowance, exact, never_tiny } = expected;
+    let mut rules = Rules::new(dtype, (f64::NEG_INFINITY, f64::INFINITY), exact);
+    if never_tiny {
+        rules.limits.tiny = 0.0;
+    }
+    let (arch, mut block) = (Arch::new(), Block::default());
+    block.assess(arch, rules, (got, want), |at, _| (scale[at], allowance[at]));
+
+    // Some element of a sum is always near zero, so its relative error says nothing.
+    let ignored = bit(Symptom::Tail) | bit(Symptom::Underflow);
+    let grave = [Symptom::Nan, Symptom::Inf, Symptom::Zero].map(bit).iter().sum::<u32>();
+    let is_fusion = axis.stress() == Some(Stress::Fusion);
+    block.revise(|_, plain| match plain.symptoms & !ignored {
+        // Whatever form it takes, it is one fault of the optimiser.
+        symptoms if is_fusion && symptoms & grave != 0 => {
+            let scaled = plain.scaled.max(pow2(dtype.precision()));
+            Assessment { scaled, symptoms: bit(Symptom::Lost), ..plain }
+        }
+        symptoms => Assessment { symptoms, ..plain },
+    });
+
+    let step = vec![Number::from(axis.spans(bin)[0].near)];
+    let witness = |at: usize| {
+        let Point(_, got, want) = Point::new(dtype, &[], got[at], want[at]);
+        (Point(step.clone(), got, want), None)
+    };
+    let source = Source { axis, got, want, weight: 1, shapes: usize::MAX, witness: &witness };
+    let mut cell = Cell::default();
+    block.record(arch, &source, &mut cell);
+    cell
+}

@@ -1,0 +1,66 @@
+//! The axis of a case that runs on whole tensors: a short list of steps, one for each bin.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Bin;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Parameter {
+    pub stress: Stress,
+    /// In rising order of value.
+    pub steps: Vec<Step>,
+}
+
+/// What changes from step to step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Stress {
+    /// The number of terms in a row.
+    Length,
+    /// The size of the values.
+    Magnitude,
+    /// The mean of a row whose spread is 1.
+    Offset,
+    /// How far one logit stands above the others.
+    Gap,
+    Mask,
+    /// Shapes, axes and attributes.
+    Layout,
+    /// A pattern that optimisers rewrite, then its near misses.
+    Fusion,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    /// The step's index, where the stress is not a quantity.
+    pub value: f64,
+    /// As a finding names it: `gap 128`, `axis = -2`.
+    pub label: String,
+    /// Whether the step's inputs are in the working range.
+    pub working: bool,
+}
+
+/// What the optimiser made of one step's graph.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fusion {
+    /// Whether results are the same bits with the optimiser on and off.
+    pub identical: bool,
+    /// Whether fewer kernels run than the graph has nodes. `None` if the runtime cannot tell.
+    pub fired: Option<bool>,
+    /// Those kernels, in the runtime's words, if it fired.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kernels: Vec<String>,
+}
+
+impl Stress {
+    pub fn is_quantity(self) -> bool {
+        matches!(self, Self::Length | Self::Magnitude | Self::Offset | Self::Gap)
+    }
+}
+
+impl Parameter {
+    pub fn step(&self, bin: Bin) -> Option<&Step> {
+        self.steps.get(usize::try_from(bin.0).ok()?)
+    }
+}
