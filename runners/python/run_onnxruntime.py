@@ -2,11 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Any
+import io
+import tempfile
+from pathlib import Path
+from typing import Any, Iterator
 
 import numpy as np
 import onnxruntime as ort
-from ulpwatch_protocol import BF16, Array, Message, OptionError, Run, Runtime, check_options, tried
+from ulpwatch_protocol import (
+    BF16,
+    Array,
+    Message,
+    OptionError,
+    Prepared,
+    Runtime,
+    check_options,
+    tried,
+)
 
 PROVIDER = "CPUExecutionProvider"
 ONNX_BFLOAT16 = 16
@@ -18,11 +30,44 @@ LEVELS = {
 }
 # Session configuration entries, which are passed on as they are.
 PREFIXES = ["session.", "optimization.", "mlas."]
+NOT_KERNELS = {"Constant", "ReorderInput", "ReorderOutput"}
+# The numbers of ModelProto.graph, GraphProto.node and NodeProto.op_type.
+OP_TYPE_PATH = [7, 1, 4]
 
 
 def bind(method: Any, name: str, array: Array) -> None:
     element = ONNX_BFLOAT16 if array.dtype == BF16 else array.dtype.type
     method(name, "cpu", 0, element, array.shape, array.ctypes.data)
+
+
+def fields(message: bytes, path: list[int]) -> Iterator[bytes]:
+    """The fields at `path` in a protobuf message, so that the `onnx` package is not needed."""
+    stream = io.BytesIO(message)
+
+    def varint() -> int:
+        byte = stream.read(1)[0]
+        return byte if byte < 0x80 else byte - 0x80 + (varint() << 7)
+
+    while stream.tell() < len(message):
+        number, wire_type = divmod(varint(), 8)
+        # The messages on this path hold only integers and fields that begin with their length.
+        value = varint()
+        if wire_type == 2:
+            field = stream.read(value)
+            if number == path[0]:
+                yield from fields(field, path[1:]) if path[1:] else [field]
+
+
+def open_session(model: bytes, settings: Any, trace: bool) -> tuple[Any, list[str] | None]:
+    """A session and, if `trace`, its kernels."""
+    if not trace:
+        return ort.InferenceSession(model, settings, providers=[PROVIDER]), None
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "optimised.onnx")
+        settings.optimized_model_filepath = str(path)
+        session, _ = open_session(model, settings, trace=False)
+        types = (field.decode() for field in fields(path.read_bytes(), OP_TYPE_PATH))
+    return session, [name for name in types if name not in NOT_KERNELS]
 
 
 def start(options: dict[str, str]) -> Runtime:
@@ -34,7 +79,7 @@ def start(options: dict[str, str]) -> Runtime:
         raise OptionError(f"threads={threads} is not a number of threads")
     ort.set_default_logger_severity(4)
 
-    def load(request: Message, model: bytes) -> Run:
+    def load(request: Message, model: bytes) -> Prepared:
         settings = ort.SessionOptions()
         settings.intra_op_num_threads = int(threads)
         settings.log_severity_level = 4
@@ -42,7 +87,7 @@ def start(options: dict[str, str]) -> Runtime:
         for key, value in options.items():
             if "." in key:
                 settings.add_session_config_entry(key, value)
-        session = ort.InferenceSession(model, settings, providers=[PROVIDER])
+        session, kernels = open_session(model, settings, request["trace"])
         names = [port["name"] for port in request["inputs"]]
         ports = request["outputs"]
 
@@ -72,6 +117,6 @@ def start(options: dict[str, str]) -> Runtime:
                 # An output of the wrong shape does not fit its room. Any other error comes again.
                 return attempt(inputs, [None] * len(rooms))
 
-        return run
+        return Prepared(run, kernels)
 
     return Runtime("onnxruntime", ort.__version__, PROVIDER, ["onnx", "optimiser"], tried(load))

@@ -40,13 +40,23 @@ class OptionError(Exception):
 
 
 @dataclass
+class Prepared:
+    run: Run
+    # The op type of each computing kernel in order, if `trace` asked and the runtime can tell.
+    kernels: list[str] | None = None
+
+
+# Given the `prepare` message and the ONNX model.
+Prepare = Callable[[Message, bytes], Prepared]
+
+
+@dataclass
 class Runtime:
     name: str
     version: str
     backend: str
     capabilities: list[str]
-    # Given the `prepare` message and the ONNX model.
-    prepare: Callable[[Message, bytes], Run]
+    prepare: Prepare
     facts: dict[str, str] = field(default_factory=dict)
 
 
@@ -58,18 +68,29 @@ def check_options(runtime: str, options: dict[str, str], known: Sequence[str]) -
             raise OptionError(f"{runtime} has no option `{key}`; it takes {takes}")
 
 
-def tried(load: Callable[[Message, bytes], Run]) -> Callable[[Message, bytes], Run]:
+def tried(load: Prepare) -> Prepare:
     """Takes a graph for unsupported if the runtime will not load it, or not run it on ones."""
 
-    def prepare(request: Message, model: bytes) -> Run:
+    def prepare(request: Message, model: bytes) -> Prepared:
         try:
-            run = load(request, model)
-            run([_ones(port) for port in request["inputs"]], [None] * len(request["outputs"]))
+            prepared = load(request, model)
+            ones = [_ones(port) for port in request["inputs"]]
+            prepared.run(ones, [None] * len(request["outputs"]))
         except Exception as error:
             raise UnsupportedError(str(error)) from error
-        return run
+        return prepared
 
     return prepare
+
+
+def constant(tensor: Message) -> Array:
+    """A constant of the node list, in which NaN, infinities and huge integers are strings."""
+    name = tensor["dtype"]
+    values = [float(value) if "f" in name else int(value) for value in tensor["values"]]
+    if name == "bf16":
+        bits = np.array(values, np.float32).view(np.uint32) >> 16
+        return bits.astype(np.uint16).view(BF16).reshape(tensor["shape"])
+    return np.array(values).astype(DTYPES[name]).reshape(tensor["shape"])
 
 
 def _ones(port: Message) -> Array:
@@ -165,9 +186,9 @@ def serve(
         try:
             if request["type"] == "prepare":
                 ports = request["outputs"]
-                run = runtime.prepare(request, requests.read(request["onnx_bytes"]))
-                channel.send({"type": "ready"})
+                prepared = runtime.prepare(request, requests.read(request["onnx_bytes"]))
+                channel.send({"type": "ready", "kernels": prepared.kernels})
             else:
-                channel.run(run, request, ports)
+                channel.run(prepared.run, request, ports)
         except UnsupportedError as error:
             channel.send({"type": "unsupported", "message": str(error)[:2000]})

@@ -78,6 +78,7 @@ pub fn pinned(
         let mut pip = Command::new(&uv);
         pip.args(["pip", "install", "--quiet", "--only-binary", name, "--python"]);
         pip.arg(folder.join("bin/python")).arg(&requirement).args(needs.packages);
+        pip.args((!needs.declared).then_some("--no-deps"));
         install(&requirement, pip)
     })?;
     Ok(folder.join("bin/python"))

@@ -19,8 +19,8 @@ pub type Start = fn(&BTreeMap<String, String>) -> Result<Box<dyn Runtime>, Fault
 /// A built-in runtime. Inputs are written into its own tensors, which saves a copy.
 pub trait Runtime {
     fn hello(&self) -> Hello;
-    /// An error here means that the graph is unsupported.
-    fn prepare(&mut self, request: &Prepare, onnx: &[u8]) -> Result<(), Fault>;
+    /// Gives the kernels, if they are asked for. An error means that the graph is unsupported.
+    fn prepare(&mut self, request: &Prepare, onnx: &[u8]) -> Result<Option<Vec<String>>, Fault>;
     /// Room for the next input of the coming run.
     fn input(&mut self, element: Element, shape: &[usize]) -> Result<&mut [u8], Fault>;
     fn run(&mut self) -> Result<Vec<Output<'_>>, Fault>;
@@ -64,7 +64,7 @@ impl Guest {
                 Some(Request::Prepare(request)) => {
                     let onnx = message::receive_bytes(&mut self.requests, request.onnx_bytes)?;
                     let reply = match runtime.prepare(&request, &onnx) {
-                        Ok(()) => Reply::Ready { backend: None },
+                        Ok(kernels) => Reply::Ready { backend: None, kernels },
                         Err(fault) => Reply::Unsupported { message: format!("{fault:#}") },
                     };
                     self.outputs = request.outputs;

@@ -25,6 +25,8 @@ pub struct Prepare {
     /// The catalog's name for what the graph computes, if it is one elementwise op.
     pub op: Option<String>,
     pub optimise: bool,
+    /// Whether `ready` should list the kernels.
+    pub trace: bool,
     pub inputs: Vec<Port>,
     pub outputs: Vec<Port>,
     pub onnx_bytes: usize,
@@ -63,6 +65,8 @@ pub enum Reply {
         /// What will run this graph, if not the backend that the hello named.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         backend: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        kernels: Option<Vec<String>>,
     },
     Result {
         outputs: Vec<TensorHeader>,
@@ -106,6 +110,8 @@ pub enum Capability {
     Onnx,
     /// It reads graphs as a node list.
     Nodes,
+    /// It runs only graphs of one node, which it knows by the op's name.
+    SingleNode,
     /// It honours `optimise: false`.
     Optimiser,
     SharedMemory,
@@ -120,9 +126,10 @@ impl Hello {
         self.capabilities.contains(&capability)
     }
 
-    /// A runner that reads no graphs knows ops by name alone.
+    /// Whether it runs any graph that it is given. Other runners know ops by name alone.
     pub fn reads_graphs(&self) -> bool {
-        self.can(Capability::Onnx) || self.can(Capability::Nodes)
+        (self.can(Capability::Onnx) || self.can(Capability::Nodes))
+            && !self.can(Capability::SingleNode)
     }
 }
 

@@ -36,6 +36,8 @@ pub struct Program {
     /// The catalog's name for what the graph computes, if it is one elementwise op.
     pub op: Option<String>,
     pub optimise: bool,
+    /// Whether to ask what the optimiser made of the graph.
+    pub trace: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -88,13 +90,20 @@ impl Runner {
         &self.hello
     }
 
-    pub fn prepare(&mut self, program: &Program, timeout: Duration) -> Result<(), RunnerError> {
-        let Program { graph, op, optimise } = program;
+    /// If `program` is traced and the runtime can tell, gives the op type of each computing kernel
+    /// in order. Inputs, constants, results and pure changes of layout are no kernels.
+    pub fn prepare(
+        &mut self,
+        program: &Program,
+        timeout: Duration,
+    ) -> Result<Option<Vec<String>>, RunnerError> {
+        let Program { graph, op, optimise, trace } = program;
         (self.inputs, self.outputs) = (graph.inputs.clone(), graph.outputs.clone());
         let onnx = if self.hello.can(Capability::Onnx) { graph.to_onnx() } else { Vec::new() };
         let request = Request::Prepare(Prepare {
             op: op.clone(),
             optimise: *optimise,
+            trace: *trace,
             inputs: self.inputs.clone(),
             outputs: self.outputs.clone(),
             onnx_bytes: onnx.len(),
@@ -102,11 +111,11 @@ impl Runner {
         });
         self.pipe.0.get_ref().clear_stderr();
         match self.pipe.call(&request, &[&onnx], timeout)? {
-            Reply::Ready { backend: Some(backend) } if backend != self.hello.backend => {
+            Reply::Ready { backend: Some(backend), .. } if backend != self.hello.backend => {
                 let asked = &self.hello.backend;
                 Err(RunnerError::Unsupported(format!("it falls back from {asked} to {backend}")))
             }
-            Reply::Ready { .. } => Ok(()),
+            Reply::Ready { kernels, .. } => Ok(kernels.filter(|_| *trace)),
             _ => Err(self.pipe.broke("it did not answer `prepare` with `ready`")),
         }
     }

@@ -42,7 +42,8 @@ impl Elementwise {
         session: &mut Session<'_>,
     ) -> Result<Cells, Stop> {
         let graph = self.implementation.with_len(batch.results());
-        let program = Program { graph, op: Some(self.op.name.to_owned()), optimise: true };
+        let program =
+            Program { graph, op: Some(self.op.name.to_owned()), optimise: true, trace: false };
         session.prepare(&program)?;
 
         let (dtype, timeout) = (self.dtype(), session.timeout);

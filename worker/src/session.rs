@@ -13,6 +13,8 @@ pub struct Session<'a> {
     pub timeout: Duration,
     runner: Option<Runner>,
     prepared: Option<Program>,
+    /// Those of the prepared program.
+    kernels: Option<Vec<String>>,
     /// Since it was last taken.
     pub usage: Usage,
 }
@@ -26,14 +28,14 @@ pub struct Usage {
 
 impl<'a> Session<'a> {
     pub fn new(launch: &'a Launch, timeout: Duration, runner: Option<Runner>) -> Self {
-        Self { launch, timeout, runner, prepared: None, usage: Usage::default() }
+        Self { launch, timeout, runner, prepared: None, kernels: None, usage: Usage::default() }
     }
 
-    /// Makes sure that a live runner has `program` ready.
-    pub fn prepare(&mut self, program: &Program) -> Result<(), Stop> {
+    /// Makes sure that a live runner has `program` ready. Gives what [`Runner::prepare`] gives.
+    pub fn prepare(&mut self, program: &Program) -> Result<Option<Vec<String>>, Stop> {
         let runner = self.ready(program)?;
         self.runner = Some(runner);
-        Ok(())
+        Ok(self.kernels.clone())
     }
 
     /// Runs `program`, and gives `read` its outputs, which have the shapes and types that are due.
@@ -63,7 +65,7 @@ impl<'a> Session<'a> {
         };
         self.prepared = None;
         match runner.prepare(program, self.timeout).map_err(Stop::from) {
-            Ok(()) => self.prepared = Some(program.clone()),
+            Ok(kernels) => (self.prepared, self.kernels) = (Some(program.clone()), kernels),
             Err(stop) => {
                 self.runner = stop.failure_kind().is_none().then_some(runner);
                 return Err(stop);

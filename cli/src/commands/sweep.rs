@@ -23,7 +23,7 @@ pub struct Args {
     /// ONNX's names, in any letter case [default: the whole catalog]
     #[arg(value_name = "OP", value_delimiter = ',')]
     ops: Vec<String>,
-    /// tract, onnxruntime, NAME==VERSION, python:FILE.py or exec:COMMAND
+    /// tract, onnxruntime, openvino, NAME==VERSION, python:FILE.py or exec:COMMAND
     #[arg(long, value_name = "SPEC", default_value = "tract")]
     runtime: String,
     /// The Python interpreter that has the runtime

@@ -5,5 +5,6 @@ mod bad_input;
 mod common;
 mod exhaustive;
 mod failures;
+mod kernels;
 mod releases;
 mod reports;

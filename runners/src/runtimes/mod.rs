@@ -29,6 +29,18 @@ pub struct Needs {
     /// The versions of Python that the release has wheels for.
     pub python: &'static str,
     pub packages: &'static [&'static str],
+    /// Whether what the wheel itself declares is installed too.
+    pub declared: bool,
+}
+
+impl Needs {
+    const fn new(python: &'static str, packages: &'static [&'static str]) -> Self {
+        Self { python, packages, declared: true }
+    }
+
+    const fn only(python: &'static str, packages: &'static [&'static str]) -> Self {
+        Self { python, packages, declared: false }
+    }
 }
 
 pub const KNOWN: &[Known] = &[
@@ -38,7 +50,7 @@ pub const KNOWN: &[Known] = &[
             tract::start,
             Some(Wheel {
                 adapter: include_str!("../../python/run_tract.py"),
-                needs: |_| Needs { python: ">=3.10,<3.14", packages: &["numpy"] },
+                needs: |_| Needs::new(">=3.10,<3.14", &["numpy"]),
             }),
         ),
     },
@@ -48,10 +60,22 @@ pub const KNOWN: &[Known] = &[
             adapter: include_str!("../../python/run_onnxruntime.py"),
             // Up to 1.18 it crashes with NumPy 2, and mostly does not say so.
             needs: |version| match version {
-                [1, ..17, ..] => Needs { python: ">=3.9,<3.12", packages: &["numpy<2"] },
-                [1, ..19, ..] => Needs { python: ">=3.9,<3.13", packages: &["numpy<2"] },
-                [1, ..20, ..] => Needs { python: ">=3.9,<3.13", packages: &["numpy"] },
-                _ => Needs { python: ">=3.11,<3.14", packages: &["numpy"] },
+                [1, ..17, ..] => Needs::new(">=3.9,<3.12", &["numpy<2"]),
+                [1, ..19, ..] => Needs::new(">=3.9,<3.13", &["numpy<2"]),
+                [1, ..20, ..] => Needs::new(">=3.9,<3.13", &["numpy"]),
+                _ => Needs::new(">=3.11,<3.14", &["numpy"]),
+            },
+        }),
+    },
+    Known {
+        name: "openvino",
+        source: Source::Wheel(Wheel {
+            adapter: include_str!("../../python/run_openvino.py"),
+            // It declares a package that sends telemetry, and runs without it.
+            needs: |version| match version {
+                [..2025, ..] => Needs::only(">=3.9,<3.12", &["numpy<2", "packaging"]),
+                [2025, ..] => Needs::only(">=3.10,<3.13", &["numpy<2.2", "packaging"]),
+                _ => Needs::only(">=3.11,<3.14", &["numpy<2.5", "packaging"]),
             },
         }),
     },

@@ -12,6 +12,10 @@ use crate::{Capability, Hello, Output};
 /// The crate does not tell its version. A test holds this to the one that the workspace pins.
 const VERSION: &str = "0.23.12";
 
+/// Inputs, and the ops that only relabel axes or pack an operand for a product.
+const NOT_KERNELS: [&str; 7] =
+    ["Source", "Const", "AddAxis", "RmAxis", "Reshape", "IntoShape", "OptMatMulPack"];
+
 const TYPES: [(Element, DatumType); 12] = [
     (Element::F32, DatumType::F32),
     (Element::F16, DatumType::F16),
@@ -61,7 +65,11 @@ impl guest::Runtime for Tract {
         }
     }
 
-    fn prepare(&mut self, request: &Prepare, mut onnx: &[u8]) -> Result<(), Fault> {
+    fn prepare(
+        &mut self,
+        request: &Prepare,
+        mut onnx: &[u8],
+    ) -> Result<Option<Vec<String>>, Fault> {
         let mut trial = TVec::new();
         for port in &request.inputs {
             let ones = tensor0(1_u8).broadcast_scalar_to_shape(&port.shape)?;
@@ -70,8 +78,10 @@ impl guest::Runtime for Tract {
         let plan = self.onnx.model_for_read(&mut onnx)?.into_optimized()?.into_runnable()?;
         // Some ops are refused for a type only when they run.
         plan.run(trial)?;
-        self.plan = Some(plan);
-        Ok(())
+        let plan = self.plan.insert(plan);
+        let nodes = plan.order_without_consts().iter().map(|&id| plan.model().node(id));
+        let names = nodes.map(|node| node.op.name().into_owned());
+        Ok(request.trace.then(|| names.filter(|name| !NOT_KERNELS.contains(&&**name)).collect()))
     }
 
     fn input(&mut self, element: Element, shape: &[usize]) -> Result<&mut [u8], Fault> {
