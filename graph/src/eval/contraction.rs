@@ -29,6 +29,10 @@ impl<'a> Matrix<'a> {
         Self { data: self.data, shape: flip(self.shape), strides: flip(self.strides) }
     }
 
+    fn transposed_if(self, flip: bool) -> Self {
+        if flip { self.transposed() } else { self }
+    }
+
     /// The product, row-major. Its sums run in blocks of 256 terms, which bounds their error.
     pub fn times(self, other: Self) -> Vec<f64> {
         let ([m, k], [rows, n]) = (self.shape, other.shape);
@@ -109,20 +113,26 @@ pub fn matmul<'a>(call: &'a Call) -> Result<Outcome<'a>> {
 }
 
 pub fn gemm<'a>(call: &'a Call) -> Result<Outcome<'a>> {
-    fn view<'m>(data: &'m [f64], shape: &[usize], transposed: bool) -> Matrix<'m> {
-        let matrix = Matrix::new(data, 0, shape[0], shape[1]);
-        if transposed { matrix.transposed() } else { matrix }
-    }
     let factors @ (a, b) = factors(call)?;
-    require!(a.rank() == 2 && b.rank() == 2, "an input is no matrix");
-    let (flip_a, flip_b) = (call.flag("transA", false)?, call.flag("transB", false)?);
-    let [m, k] = view(&a.floats(), &a.shape, flip_a).shape;
-    let [rows, n] = view(&b.floats(), &b.shape, flip_b).shape;
-    require!(k == rows, "{m} by {k} cannot multiply {rows} by {n}");
+    let stacked = call.opset >= 29 && a.rank() > 0;
+    require!((a.rank() == 2 || stacked) && b.rank() == 2, "an input is no matrix");
+    let (flip_a, flip_b) =
+        (call.flag("transA", false)? && a.rank() > 1, call.flag("transB", false)?);
+    let (stack, last) = a.shape.split_at(a.rank().saturating_sub(2));
+    let stored = [if a.rank() > 1 { last[0] } else { 1 }, a.shape[a.rank() - 1]];
+    let (k, n) = (stored[usize::from(!flip_a)], b.shape[usize::from(!flip_b)]);
+    require!(k == b.shape[usize::from(flip_b)], "{:?} cannot multiply {:?}", a.shape, b.shape);
+    let m = (a.rank() > 1).then_some(stored[usize::from(flip_a)]);
+    let shape: Vec<usize> = stack.iter().copied().chain(m).chain([n]).collect();
     let (alpha, beta) = (call.float("alpha", 1.0)?, call.float("beta", 1.0)?);
-    let addend = call.optional_of(2, a.element)?.map(|c| (beta, c.clone()));
-    Contraction { factors, shape: vec![m, n], terms: k, alpha, addend }
-        .run(move |x, y| view(x, &a.shape, flip_a).times(view(y, &b.shape, flip_b)))
+    // With a beta of 0, not even a NaN in C reaches the result.
+    let read = |c: &Value| if beta == 0.0 { c.with_floats(c.magnitudes()) } else { c.clone() };
+    let addend = call.optional_of(2, a.element)?.map(|c| (beta, read(c)));
+    Contraction { factors, shape, terms: k, alpha, addend }.run(move |x, y| {
+        let right = Matrix::new(y, 0, b.shape[0], b.shape[1]).transposed_if(flip_b);
+        let left = |at| Matrix::new(x, at, stored[0], stored[1]).transposed_if(flip_a);
+        (0..stack.iter().product()).flat_map(|at| left(at).times(right)).collect()
+    })
 }
 
 pub fn conv<'a>(call: &'a Call) -> Result<Outcome<'a>> {

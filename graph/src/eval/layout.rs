@@ -7,12 +7,16 @@ use super::{Result, invalid, require};
 /// 1 GiB of f64, which is over three times the embedding table of GPT-2.
 const MAX_ELEMENTS: usize = 1 << 27;
 
+/// As in NumPy.
+const MAX_RANK: usize = 64;
+
 /// The offset of an element that lies in the padding.
 pub const OUTSIDE: usize = usize::MAX;
 
 /// The elements in `shape`. Its other dimensions are held to the limit even if one is zero, so that
 /// no product of a checked shape's dimensions overflows.
 pub fn count(shape: &[usize]) -> Result<usize> {
+    require!(shape.len() <= MAX_RANK, "{} axes are too many", shape.len());
     let bound = shape.iter().fold(1_usize, |bound, &dim| bound.saturating_mul(dim.max(1)));
     require!(bound <= MAX_ELEMENTS, "a tensor of shape {shape:?} is too large");
     Ok(shape.iter().product())

@@ -91,7 +91,8 @@ pub fn node_with_tolerance(
 pub fn graph(graph: &Graph, inputs: &[Value]) -> Result<BTreeMap<String, Value>> {
     let (due, given) = (graph.inputs.len(), inputs.len());
     require!(due == given, "the graph has {due} input(s), not {given}");
-    let opset = *graph.opsets.get("").ok_or_else(|| invalid("the graph names no ONNX opset"))?;
+    // A graph without ONNX's own domain can hold only nodes of others, which are lacking anyway.
+    let opset = graph.opsets.get("").copied().unwrap_or(0);
     let mut known: BTreeMap<String, Value> =
         graph.constants.iter().map(|(name, tensor)| (name.clone(), tensor.into())).collect();
     for (port, input) in graph.inputs.iter().zip(inputs) {

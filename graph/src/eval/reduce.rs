@@ -51,6 +51,8 @@ pub fn folded<'a>(x: Cow<'a, Value>, fold: Fold, axes: &[usize], keep: bool) -> 
 pub fn reduce<'a>(call: &'a Call) -> Result<Outcome<'a>> {
     let fold = fold_named(call.op())?;
     let x = if fold.is_exact() && call.opset >= 20 { call.input(0) } else { call.number_input(0) }?;
+    let logarithm = matches!(fold, Fold::LogSum | Fold::LogSumExp);
+    require!(x.is_float() || !logarithm || call.opset < 28, "it takes only floats from opset 28");
     let since = if fold == Fold::Sum { 13 } else { 18 };
     let mut axes = layout::axes(&call.moved_list("axes", since)?.unwrap_or_default(), x.rank())?;
     let none_means_none = call.opset >= since && call.flag("noop_with_empty_axes", false)?;

@@ -14,9 +14,10 @@ const OPSETS: RangeInclusive<i64> = 11..=29;
 
 type Kernel = for<'a> fn(&'a Call<'a>) -> Result<Outcome<'a>>;
 
-/// A kernel, the first opset to have its ops, and their names.
+/// A kernel, the first opset in which it evaluates its ops, and their names.
 const KERNELS: &[(Kernel, i64, &str)] = &[
-    (unary::apply, 11, "Abs Ceil Floor Neg Relu Round Shrink Sign ThresholdedRelu"),
+    (unary::apply, 9, "Shrink"),
+    (unary::apply, 11, "Abs Ceil Floor Neg Relu Round Sign ThresholdedRelu"),
     (unary::apply, 11, "Acos Acosh Asin Asinh Atan Atanh Cos Cosh Sin Sinh Tan Tanh"),
     (unary::apply, 11, "Erf Exp Log Reciprocal Sqrt"),
     (unary::apply, 11, "Elu HardSigmoid LeakyRelu Selu Sigmoid Softplus Softsign"),
@@ -43,7 +44,6 @@ const KERNELS: &[(Kernel, i64, &str)] = &[
     (shape::identity, 11, "Identity"),
     (shape::dropout, 11, "Dropout"),
     (shape::shape, 11, "Shape"),
-    (shape::size, 11, "Size"),
     (shape::reshape, 11, "Reshape"),
     (shape::flatten, 11, "Flatten"),
     (shape::squeeze, 11, "Squeeze"),
@@ -86,7 +86,7 @@ pub(super) fn kernel(node: &Node, opset: i64) -> Result<Kernel> {
     }
     let entry = KERNELS.iter().find(|(.., names)| names.split(' ').any(|name| name == op));
     let &(kernel, since, _) = entry.ok_or_else(|| EvalError::Lacking(op.clone()))?;
-    if !OPSETS.contains(&opset) {
+    if !(since.min(*OPSETS.start())..=*OPSETS.end()).contains(&opset) {
         return Err(EvalError::Lacking(format!("opset {opset}")));
     }
     require!(opset >= since, "it needs opset {since}, and the graph has {opset}");

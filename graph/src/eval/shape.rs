@@ -71,10 +71,6 @@ pub fn shape<'a>(call: &'a Call) -> Result<Outcome<'a>> {
     Ok(Outcome::exact(int_value(&[dims.len()], dims.iter().map(|&dim| dim as i64))))
 }
 
-pub fn size<'a>(call: &'a Call) -> Result<Outcome<'a>> {
-    Ok(Outcome::exact(int_value(&[], [call.input(0)?.len() as i64])))
-}
-
 fn reshaped<'a>(x: &Value, shape: &[usize]) -> Result<Outcome<'a>> {
     x.clone().reshaped(shape).map(Outcome::exact)
 }

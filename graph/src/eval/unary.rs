@@ -112,6 +112,7 @@ fn without_parameters(call: &Call) -> Result<fn(f64) -> f64> {
 
 pub fn clip<'a>(call: &'a Call) -> Result<Outcome<'a>> {
     let x = call.number_input(0)?;
+    require!(x.is_float() || call.opset >= 12, "it takes only floats before opset 12");
     let (low, high) = (call.scalar_of(1, x.element)?, call.scalar_of(2, x.element)?);
     Ok(Outcome::exact(if x.is_float() {
         let low = low.map_or(f64::NEG_INFINITY, |low| low.floats()[0]);
