@@ -66,6 +66,16 @@ pub struct Evidence {
     pub first: Point,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shape: Option<Shape>,
+    /// Where `first` stood, if not in a batch of the plan.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<Place>,
+}
+
+/// A place in a tensor of one dimension.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    pub index: usize,
+    pub length: usize,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -158,7 +168,7 @@ impl Cell {
                 held.n += evidence.n;
                 held.shape = held.shape.into_iter().chain(evidence.shape).reduce(Shape::merge);
                 if evidence.first.order(&held.first, axis).is_lt() {
-                    held.first = evidence.first;
+                    (held.first, held.place) = (evidence.first, evidence.place);
                 }
             }
         }
@@ -210,8 +220,8 @@ impl Curve {
     /// plan alone, or two curves could not be compared.
     pub fn add_witnesses(&mut self, cells: impl IntoIterator<Item = (Bin, Cell)>) {
         for (bin, cell) in cells {
-            for (symptom, Evidence { first, .. }) in cell.symptoms {
-                let evidence = Evidence { n: 0, first, shape: None };
+            for (symptom, Evidence { first, place, .. }) in cell.symptoms {
+                let evidence = Evidence { n: 0, first, shape: None, place };
                 self.cells.entry(bin).or_default().add(symptom, evidence, &self.axis);
             }
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use crate::curve::Place;
 use crate::{Bin, Curve, Dtype, Measure, Number, Point};
 
 /// Ordered from the mildest to the gravest.
@@ -82,6 +83,9 @@ pub struct Finding {
     pub until: Option<Number>,
     /// The result at the onset.
     pub witness: Option<Witness>,
+    /// Where the witness stood, if the plan's long tensors do not show it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<Place>,
     /// The affected result with the largest error.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub worst: Option<Witness>,
@@ -266,6 +270,7 @@ impl Finding {
             at: None,
             until: None,
             witness,
+            place: None,
             worst: None,
             count: 0,
             detail: None,

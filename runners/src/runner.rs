@@ -5,7 +5,7 @@ use std::io::{self, BufReader, ErrorKind};
 use std::os::fd::AsRawFd;
 use std::time::{Duration, Instant};
 
-use ulpwatch_graph::{Element, Graph, Port};
+use ulpwatch_graph::{Element, Graph, Port, Tensor};
 use ulpwatch_numerics::Dtype;
 
 use crate::memory::{ALIGNMENT, MEMORY_FD_VARIABLE, Memory};
@@ -51,6 +51,12 @@ pub struct Output<'a> {
     pub element: Element,
     pub shape: Vec<usize>,
     pub data: Cow<'a, [u8]>,
+}
+
+impl Output<'_> {
+    pub fn to_tensor(&self) -> Tensor {
+        Tensor { element: self.element, shape: self.shape.clone(), data: self.data.to_vec() }
+    }
 }
 
 pub struct Runner {

@@ -7,10 +7,11 @@ use ulpwatch_numerics::catalog::Op;
 use ulpwatch_numerics::judge::{Cells, Judge};
 use ulpwatch_numerics::plan::{Batch, OnsetSearch, Plan};
 use ulpwatch_numerics::{Curve, Depth, Dtype, FailureKind};
-use ulpwatch_runners::{Input, Program};
+use ulpwatch_runners::{Input, Output, Program};
 
 use crate::job::{Job, Stop};
 use crate::narrow::narrow;
+use crate::position;
 use crate::session::Session;
 
 /// A full sweep is cut into this many parts: enough to keep a large host busy to the end.
@@ -41,6 +42,15 @@ impl Elementwise {
         judge: &mut Judge<'_>,
         session: &mut Session<'_>,
     ) -> Result<Cells, Stop> {
+        self.run(batch, session, |output| judge.batch(batch, &output.data))
+    }
+
+    fn run<T>(
+        &self,
+        batch: &Batch,
+        session: &mut Session<'_>,
+        mut read: impl FnMut(&Output<'_>) -> T,
+    ) -> Result<T, Stop> {
         let graph = self.implementation.with_len(batch.results());
         let program =
             Program { graph, op: Some(self.op.name.to_owned()), optimise: true, trace: false };
@@ -57,7 +67,7 @@ impl Elementwise {
             }
         };
         let mut attempt = |session: &mut Session<'_>| {
-            session.run(&program, &inputs, timeout, |outputs| judge.batch(batch, &outputs[0].data))
+            session.run(&program, &inputs, timeout, |outputs| read(&outputs[0]))
         };
         attempt(session).or_else(|stop| {
             let Some(kind @ (FailureKind::Crash | FailureKind::Timeout)) = stop.failure_kind()
@@ -97,7 +107,12 @@ impl Job for Elementwise {
         }
         let (mut curve, mut judge) = (plan.empty_curve(), Judge::new(self.op, plan.dtype));
         for index in batches.clone() {
-            curve.merge(self.judge(&plan.batch(index), &mut judge, session)?);
+            let batch = plan.batch(index);
+            curve.merge(self.judge(&batch, &mut judge, session)?);
+            if index == 0 {
+                let run: position::Run<'_> = &|batch, on| self.run(batch, on, |y| y.to_tensor());
+                position::check((plan, &batch), run, (&mut judge, &mut curve), session)?;
+            }
         }
         let mut search = OnsetSearch::default();
         while plan.needs_search()

@@ -5,6 +5,7 @@ mod elementwise;
 mod job;
 mod narrow;
 mod pool;
+mod position;
 mod session;
 mod sweep;
 

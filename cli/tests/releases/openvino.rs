@@ -2,7 +2,7 @@
 
 use ulpwatch_testkit::scratch;
 
-use crate::common::{Desk, case, grave};
+use crate::common::{Desk, case};
 
 const RUNTIME: &str = "--runtime openvino==2026.5.1";
 
@@ -15,8 +15,6 @@ fn openvino_runs_every_float_type_and_is_installed_without_telemetry() {
     for dtype in ["f32", "f16", "bf16"] {
         assert_eq!(case(&report, "Sigmoid", dtype)["status"], "measured");
     }
-    let report = desk.report(1, &format!("sweep Remainder {RUNTIME}"));
-    assert!(!grave(case(&report, "Remainder", "f32")).is_empty());
 
     let mut find = std::process::Command::new("find");
     find.arg(scratch().join("cache")).args(["-name", "openvino_telemetry*"]);

@@ -6,5 +6,6 @@ mod common;
 mod exhaustive;
 mod failures;
 mod kernels;
+mod position;
 mod releases;
 mod reports;

@@ -9,6 +9,7 @@ pub use shape::Shape;
 
 use std::cmp::Reverse;
 
+use crate::curve::Place;
 use crate::finding::Site;
 use crate::{Bin, Cell, Curve, Finding, Kind, Measure, Number, Severity, Symptom, Witness};
 use patch::{Patch, Spot};
@@ -82,17 +83,30 @@ fn describe(curve: &Curve, patch: &Patch<'_>) -> Finding {
     };
 
     let measure = symptom.measure();
-    let firsts = spots.iter().map(|spot| &spot.evidence.first);
-    let first = firsts.min_by(|a, b| a.order(b, &curve.axis));
+    let evidence = spots.iter().map(|spot| spot.evidence);
+    let nearest = evidence.min_by(|a, b| a.first.order(&b.first, &curve.axis));
+    let (first, place) = (nearest.map(|found| &found.first), nearest.and_then(|found| found.place));
+    let detail = detail.or_else(|| stress::steps(curve.axis.parameter()?, spots));
+    let placed = place.map(|place| placed(*symptom, place));
     let cells = spots.iter().map(|spot| spot.cell);
     Finding {
         until: until(curve, spots.iter().map(|spot| spot.bin)),
         worst: worst(curve, measure, cells),
         count: spots.iter().fold(0, |sum, spot| sum.saturating_add(spot.evidence.n)),
-        detail: detail.or_else(|| stress::steps(curve.axis.parameter()?, spots)),
+        detail: placed.into_iter().chain(detail).reduce(|a, b| a + " " + &b),
+        place,
         sites: spots.iter().map(|spot| Site(spot.bin, measure)).collect(),
         ..Finding::on(curve, kind, severity, first)
     }
+}
+
+fn placed(symptom: Symptom, Place { index, length }: Place) -> String {
+    let want = match symptom {
+        Symptom::PositionDependent => "; `want` is the result inside a long one",
+        Symptom::Nondeterministic => "; `want` is the result of the call before",
+        _ => "",
+    };
+    format!("Seen at index {index} of a tensor of length {length}{want}.")
 }
 
 const TAIL: &str = "Only relative accuracy is lost: the error is small beside the op's scale.";

@@ -115,6 +115,7 @@ impl Block {
             Shape::of(source.got[at], source.want[at], before)
         });
         Some(Evidence {
+            place: None,
             n: u64::from(count) * source.weight,
             first: (source.witness)(first).0,
             shape: shapes.reduce(Shape::merge),

@@ -62,6 +62,14 @@ impl Sample {
         Self { operands: vec![bits], blocks }
     }
 
+    /// The inputs at `indices`, in that order and each as a block of its own.
+    pub fn pick(&self, indices: &[usize]) -> Self {
+        let pick = |bits: &Vec<u64>| indices.iter().map(|&index| bits[index]).collect();
+        let bin = |index| self.blocks[self.blocks.partition_point(|block| block.1.end <= index)].0;
+        let blocks = indices.iter().enumerate().map(|(at, &index)| (bin(index), at..at + 1));
+        Self { operands: self.operands.iter().map(pick).collect(), blocks: blocks.collect() }
+    }
+
     pub fn operands(&self) -> &[Vec<u64>] {
         &self.operands
     }

@@ -49,7 +49,8 @@ pub fn curve(axis: Axis, kernel: impl Fn(&[f64]) -> Behaviour) -> Curve {
         let (got, error, symptom) = kernel(&input);
         let first = Point::new(dtype, &input, got, input[0]);
         let peak = got.is_finite().then(|| Peak(error, first.clone()));
-        let symptoms = symptom.map(|symptom| (symptom, Evidence { n: 1, first, shape: None }));
+        let symptoms =
+            symptom.map(|symptom| (symptom, Evidence { n: 1, first, shape: None, place: None }));
         let symptoms = symptoms.into_iter().collect();
         (axis.bin(&input), Cell { n: 1, ulp: peak.clone(), scaled: peak, aside: None, symptoms })
     };

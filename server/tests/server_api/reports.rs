@@ -30,7 +30,7 @@ pub fn case(name: &str, errors: [f64; 4]) -> Case {
         let mut cell = Cell { n: 1, ulp: peak.clone(), scaled: peak, ..Cell::default() };
         if error.is_nan() || error >= dtype.limits().lost {
             let symptom = if error.is_nan() { Symptom::Nan } else { Symptom::Lost };
-            cell.add(symptom, Evidence { n: 1, first, shape: None }, &axis);
+            cell.add(symptom, Evidence { n: 1, first, shape: None, place: None }, &axis);
         }
         curve.merge([(axis.bin(&[x]), cell)]);
     }
