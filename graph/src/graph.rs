@@ -1,6 +1,7 @@
 //! A graph in memory. Its JSON form is the node list of the runner protocol.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
@@ -53,4 +54,18 @@ pub enum Attribute {
     Tensor(Tensor),
     /// The body of an If or a Loop, still encoded.
     Graph(Vec<u8>),
+}
+
+impl fmt::Display for Attribute {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Float(value) => write!(f, "{value:?}"),
+            Self::Int(value) => write!(f, "{value}"),
+            Self::Text(text) => f.write_str(text),
+            Self::Floats(values) => write!(f, "{values:?}"),
+            Self::Ints(values) => write!(f, "{values:?}"),
+            Self::Tensor(tensor) => write!(f, "a tensor {:?}", tensor.shape),
+            Self::Graph(_) => f.write_str("a graph"),
+        }
+    }
 }

@@ -2,14 +2,17 @@
 //!
 //! No code here is shared with a runtime under test.
 
+pub mod cases;
 mod elementwise;
 pub mod eval;
 mod graph;
 mod onnx;
 mod proto;
 mod tensor;
+mod unchain;
 
 pub use elementwise::Implementation;
 pub use graph::{Attribute, Graph, Node, Port};
 pub use onnx::GraphError;
 pub use tensor::{Element, Tensor};
+pub use unchain::Unchained;

@@ -47,6 +47,9 @@ pub struct Cell {
     pub symptoms: BTreeMap<Symptom, Evidence>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fusion: Option<Box<Fusion>>,
+    /// What a finding that begins at this step should add, such as why the runtime refused it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remark: Option<String>,
 }
 
 /// One result: the inputs, what the runtime gave, and the true value.
@@ -98,6 +101,12 @@ impl Point {
         Self(input, Number::short(dtype, got), want.into())
     }
 
+    /// A result at the step `bin` of a parameter axis.
+    pub fn at(axis: &Axis, bin: Bin, dtype: Dtype, got: f64, want: f64) -> Self {
+        let Self(_, got, want) = Self::new(dtype, &[], got, want);
+        Self(vec![axis.spans(bin)[0].near.into()], got, want)
+    }
+
     pub fn input(&self) -> Vec<f64> {
         self.0.iter().map(|x| x.get()).collect()
     }
@@ -144,6 +153,7 @@ impl Cell {
     pub fn merge(&mut self, other: Self, axis: &Axis) {
         self.n += other.n;
         self.fusion = self.fusion.take().or(other.fusion);
+        self.remark = self.remark.take().or(other.remark);
         for (slot, peak) in [
             (&mut self.ulp, other.ulp),
             (&mut self.scaled, other.scaled),

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 #[derive(strum::VariantArray)]
 #[serde(rename_all = "snake_case")]
 pub enum Symptom {
+    /// A step's output has the wrong shape or type.
+    WrongShape,
     /// NaN where a finite value is due.
     Nan,
     /// An infinity where a finite value is due.
@@ -43,6 +45,8 @@ pub enum Symptom {
 #[derive(strum::VariantArray)]
 #[serde(rename_all = "snake_case")]
 pub enum Measure {
+    /// Whether a step's output has the wrong shape.
+    Shape,
     /// The count of results that are wrongly NaN or infinite.
     NonFinite,
     /// The largest scaled error.
@@ -64,6 +68,7 @@ pub enum Measure {
 impl Symptom {
     pub const fn measure(self) -> Measure {
         match self {
+            Self::WrongShape => Measure::Shape,
             Self::Nan | Self::Inf => Measure::NonFinite,
             Self::Zero | Self::Lost => Measure::Scaled,
             Self::Special => Measure::Special,

@@ -86,6 +86,6 @@ fn check_shapes(due: &[Port], outputs: &[Output<'_>]) -> Result<(), Stop> {
             tensors.iter().map(|(element, shape)| format!("{element}{shape:?}")).collect();
         if words.is_empty() { "nothing".to_owned() } else { words.join(", ") }
     });
-    let detail = format!("the runtime gave {got} where {due} is due");
+    let detail = format!("The runtime gave {got} where {due} is due.");
     Err(Stop::failed(FailureKind::WrongShape, detail, String::new()))
 }

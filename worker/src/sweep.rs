@@ -6,20 +6,22 @@ use std::time::Duration;
 use itertools::Itertools;
 use ulpwatch_graph::{Graph, GraphError, Implementation};
 use ulpwatch_numerics::Dtype;
-use ulpwatch_numerics::catalog::{self, Op};
+use ulpwatch_numerics::catalog::Op;
 use ulpwatch_protocol::{Device, Environment, Report, Request, Timing, check_name};
-use ulpwatch_runners::{Launch, LaunchError, Runner, RunnerError, Settings};
+use ulpwatch_runners::{Capability, Launch, LaunchError, Runner, RunnerError, Settings};
 
 use crate::elementwise::Elementwise;
 use crate::job::Job;
-use crate::{Observer, device, pool};
+use crate::{Observer, catalog, device, pool};
 
 /// What can be wrong with a request, found before anything is measured.
 #[derive(Debug, thiserror::Error)]
 pub enum SetupError {
     #[error("unknown op `{name}`; did you mean {nearest}? `ulpwatch ops` lists them all")]
-    UnknownOp { name: String, nearest: &'static str },
-    #[error("--graph implements one op, so name exactly one, as in `sweep Selu --graph FILE.onnx`")]
+    UnknownOp { name: String, nearest: String },
+    #[error(
+        "--graph implements one elementwise op, so name exactly one, as in `sweep Selu --graph FILE.onnx`"
+    )]
     GraphNeedsOneOp,
     #[error("cannot read {path}: {source}")]
     ReadGraph { path: String, source: std::io::Error },
@@ -69,33 +71,32 @@ impl Sweep {
         mut request: Request,
         notify: &dyn Fn(&str),
     ) -> Result<Self, SetupError> {
-        let named: Vec<_> = request.ops.iter().map(|name| find_op(name)).try_collect()?;
-        let named: Vec<_> = named.into_iter().unique_by(|op| op.name).collect();
-        request.ops = named.iter().map(|op| op.name.to_owned()).collect();
-        let claimed =
-            request.graph.as_ref().map(|path| claim(path, &named, &request.dtypes)).transpose()?;
+        let named: Vec<_> = request.ops.iter().map(|name| catalog::find(name)).try_collect()?;
+        let (names, named): (Vec<_>, Vec<_>) =
+            named.into_iter().unique_by(|op| op.0.clone()).unzip();
+        request.ops = names;
+        let claimed = request.graph.as_ref().map(|path| claim(path, &request)).transpose()?;
         request.dtypes = request.dtypes.iter().copied().unique().collect();
         if request.dtypes.is_empty() {
-            request.dtypes.push(claimed.as_ref().map_or(Dtype::F32, |claimed| claimed.0.dtype()));
-        }
-
-        let mut jobs: Vec<Box<dyn Job>> = Vec::new();
-        for &dtype in &request.dtypes {
-            let all = catalog::ops().iter().filter(|op| named.is_empty() && op.supports(dtype));
-            for op in named.iter().copied().chain(all) {
-                let own = claimed.as_ref().map(|claimed| claimed.0.clone());
-                let implementation = own.unwrap_or_else(|| Implementation::of(op, dtype));
-                jobs.push(Box::new(Elementwise::new(op, implementation, request.depth)));
-            }
+            request.dtypes.push(claimed.as_ref().map_or(Dtype::F32, |claimed| claimed.1.dtype()));
         }
 
         let (launch, runner) = start(&request, notify)?;
         let mut hello = runner.hello().clone();
-        if let Some((_, hash)) = claimed {
+        let mut jobs: Vec<Box<dyn Job>> = Vec::new();
+        if let Some((op, implementation, hash)) = claimed {
             if !hello.reads_graphs() {
                 return Err(SetupError::NoGraphs(request.runtime));
             }
             hello.facts.insert("graph_blake3".to_owned(), hash);
+            jobs.push(Box::new(Elementwise::new(op, implementation, request.depth)));
+        } else {
+            let entries = if named.is_empty() { catalog::entries() } else { named.concat() };
+            let entries: Vec<_> = entries.iter().unique_by(|entry| entry.name()).collect();
+            for (&dtype, entry) in request.dtypes.iter().cartesian_product(entries) {
+                let job = || entry.job(dtype, request.depth, hello.can(Capability::Optimiser));
+                jobs.extend(entry.supports(dtype).then(job));
+            }
         }
         let device =
             hello.device.map_or_else(device::host, |d| Device { kind: d.kind, model: d.model });
@@ -139,24 +140,19 @@ impl Sweep {
     }
 }
 
-fn find_op(name: &str) -> Result<&'static Op, SetupError> {
-    catalog::find(name).ok_or_else(|| {
-        let typed = name.to_lowercase();
-        let names = catalog::ops().iter().map(|op| op.name);
-        let likeness = |op: &&str| strsim::jaro_winkler(&op.to_lowercase(), &typed);
-        let nearest = names.max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-        SetupError::UnknownOp { name: name.to_owned(), nearest: nearest.unwrap_or_default() }
-    })
-}
-
 /// Reads the graph at `path` as an implementation of the one op named, and gives its hash too.
 fn claim(
     path: &str,
-    ops: &[&Op],
-    dtypes: &[Dtype],
-) -> Result<(Implementation, String), SetupError> {
-    let path = path.to_owned();
-    let [op] = ops else { return Err(SetupError::GraphNeedsOneOp) };
+    request: &Request,
+) -> Result<(&'static Op, Implementation, String), SetupError> {
+    let (path, dtypes) = (path.to_owned(), &request.dtypes);
+    let op = request
+        .ops
+        .iter()
+        .exactly_one()
+        .ok()
+        .and_then(|name| ulpwatch_numerics::catalog::find(name));
+    let op = op.ok_or(SetupError::GraphNeedsOneOp)?;
     let bytes = std::fs::read(&path)
         .map_err(|source| SetupError::ReadGraph { path: path.clone(), source })?;
     match Graph::from_onnx(&bytes).and_then(|graph| Implementation::claimed(op, graph)) {
@@ -164,7 +160,7 @@ fn claim(
         Ok(claimed) if dtypes.iter().any(|&dtype| dtype != claimed.dtype()) => {
             Err(SetupError::GraphDtype { path, dtype: claimed.dtype() })
         }
-        Ok(claimed) => Ok((claimed, blake3::hash(&bytes).to_string())),
+        Ok(claimed) => Ok((op, claimed, blake3::hash(&bytes).to_string())),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
-use ulpwatch_numerics::Number;
+use ulpwatch_numerics::{Dtype, Number};
 
 use super::layout::{self, OUTSIDE};
 use super::{Result, require};
@@ -32,6 +32,20 @@ impl From<&Tensor> for Value {
             None => Data::Int(tensor.numbers().map(int).collect()),
         };
         Self { element: tensor.element, shape: tensor.shape.clone(), data }
+    }
+}
+
+/// Floats are rounded to their element type.
+impl From<&Value> for Tensor {
+    fn from(Value { element, shape, data }: &Value) -> Self {
+        match data {
+            Data::Float(floats) => Self::of(element.float().unwrap_or(Dtype::F64), shape, floats),
+            Data::Int(ints) => {
+                let bytes =
+                    ints.iter().flat_map(|int| int.to_le_bytes().into_iter().take(element.size()));
+                Self { element: *element, shape: shape.clone(), data: bytes.collect() }
+            }
+        }
     }
 }
 

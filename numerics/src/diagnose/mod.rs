@@ -72,6 +72,7 @@ fn describe(curve: &Curve, patch: &Patch<'_>) -> Finding {
         Symptom::Nondeterministic => ((Kind::Nondeterministic, None), Severity::Note),
         Symptom::FusionMismatch => ((Kind::FusionMismatch, None), Severity::Note),
         Symptom::Unsupported => ((Kind::UnsupportedStep, None), Severity::Note),
+        Symptom::WrongShape => ((Kind::WrongShape, None), Severity::Critical),
         Symptom::Special => ((Kind::SpecialValue, None), Severity::Minor),
         _ if special => ((Kind::SpecialValue, None), Severity::Minor),
         Symptom::Nan => ((Kind::NanOnset, None), graded(Severity::Critical)),
@@ -86,18 +87,23 @@ fn describe(curve: &Curve, patch: &Patch<'_>) -> Finding {
     let evidence = spots.iter().map(|spot| spot.evidence);
     let nearest = evidence.min_by(|a, b| a.first.order(&b.first, &curve.axis));
     let (first, place) = (nearest.map(|found| &found.first), nearest.and_then(|found| found.place));
-    let detail = detail.or_else(|| stress::steps(curve.axis.parameter()?, spots));
+    let steps = curve.axis.parameter().into_iter().flat_map(|axis| stress::details(axis, spots));
     let placed = place.map(|place| placed(*symptom, place));
     let cells = spots.iter().map(|spot| spot.cell);
-    Finding {
+    let mut finding = Finding {
         until: until(curve, spots.iter().map(|spot| spot.bin)),
         worst: worst(curve, measure, cells),
         count: spots.iter().fold(0, |sum, spot| sum.saturating_add(spot.evidence.n)),
-        detail: placed.into_iter().chain(detail).reduce(|a, b| a + " " + &b),
+        detail: placed.into_iter().chain(detail).chain(steps).reduce(|a, b| a + " " + &b),
         place,
         sites: spots.iter().map(|spot| Site(spot.bin, measure)).collect(),
         ..Finding::on(curve, kind, severity, first)
+    };
+    if let (Measure::Shape | Measure::Unsupported, Some(witness)) = (measure, &mut finding.witness)
+    {
+        (witness.got, witness.want) = (None, None);
     }
+    finding
 }
 
 fn placed(symptom: Symptom, Place { index, length }: Place) -> String {

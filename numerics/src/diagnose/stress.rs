@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::Shape;
 use super::patch::Spot;
 use crate::{Dtype, Kind, Measure, Parameter, Stress};
 
@@ -18,32 +19,42 @@ pub(super) fn classify(
     // Scaled error is in ULPs, so each doubling of it is one bit less.
     let bits =
         |spot: &Spot<'_>| f64::from(dtype.precision()) - spot.cell.level(Measure::Scaled).log2();
-    let onset_bits = spots.first().map_or(0.0, bits);
-    let is_coarse = onset_bits >= MIN_EFFECTIVE_BITS;
+    let (onset, onset_bits) = (spots[0].bin.0, bits(&spots[0]));
     // Rounding errs both ways, and by the same share at every step. A wrong formula does neither.
     let shapes = spots.iter().filter_map(|spot| spot.evidence.shape);
-    let errs_both_ways = shapes.reduce(super::Shape::merge).is_some_and(|all| all.straddles());
-    let is_steady = spots.len() > 1 && spots.iter().all(|spot| bits(spot) >= MIN_EFFECTIVE_BITS);
-    let effective =
-        |bits: f64| format!("Results have about {bits:.0} effective bits of {}", dtype.precision());
+    let is_rounding = spots.len() > 1
+        && spots.iter().all(|spot| bits(spot) >= MIN_EFFECTIVE_BITS)
+        && shapes.reduce(Shape::merge).is_some_and(|all| all.straddles());
+    // A narrow accumulator is fine on the shortest rows, and fails by degrees.
+    let is_accumulation =
+        parameter.stress == Stress::Length && onset > 1 && onset_bits >= MIN_EFFECTIVE_BITS;
     match parameter.stress {
-        Stress::Fusion => (Kind::BadFusion, steps(parameter, spots)),
-        _ if is_steady && errs_both_ways && spots[0].bin.0 <= 1 => {
-            (Kind::ReducedPrecision, Some(format!("{}.", effective(onset_bits))))
+        Stress::Fusion => (Kind::BadFusion, None),
+        Stress::Offset if onset > 0 => (Kind::Cancellation, None),
+        _ if is_rounding || is_accumulation => {
+            let all = dtype.precision();
+            (
+                Kind::ReducedPrecision,
+                Some(format!("Results there have {onset_bits:.0} effective bits of {all}.")),
+            )
         }
-        Stress::Length if is_coarse && spots[0].bin.0 > 1 => {
-            (Kind::ReducedPrecision, Some(format!("{} at the onset.", effective(onset_bits))))
-        }
-        Stress::Offset if spots[0].bin.0 > 0 => (Kind::Cancellation, None),
-        _ if is_steady && errs_both_ways => {
-            (Kind::ReducedPrecision, Some(format!("{}.", effective(onset_bits))))
-        }
-        _ => (Kind::WrongValue, steps(parameter, spots)),
+        _ => (Kind::WrongValue, None),
     }
 }
 
-/// Names the affected steps, where they are several and form no range.
-pub(super) fn steps(parameter: &Parameter, spots: &[Spot<'_>]) -> Option<String> {
+/// What a finding's steps tell of it, in sentences.
+pub(super) fn details(parameter: &Parameter, spots: &[Spot<'_>]) -> impl Iterator<Item = String> {
+    let first = spots[0].cell;
+    let kernels = first.fusion.as_ref().map(|fusion| &fusion.kernels).filter(|k| !k.is_empty());
+    let kernels = kernels.map(|kernels| format!("It runs as {}.", kernels.join(", ")));
+    // A step's remark is about the gravest of its symptoms.
+    let remark =
+        first.remark.clone().filter(|_| first.symptoms.values().next() == Some(spots[0].evidence));
+    [remark, kernels, others(parameter, spots)].into_iter().flatten()
+}
+
+/// Names the affected steps after the first, where they form no range.
+fn others(parameter: &Parameter, spots: &[Spot<'_>]) -> Option<String> {
     let labels = spots.iter().filter_map(|spot| parameter.step(spot.bin)).map(|step| &step.label);
     let others: Vec<_> = labels.dedup().skip(1).collect();
     if parameter.stress.is_quantity() || others.is_empty() {

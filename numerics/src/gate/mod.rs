@@ -146,7 +146,9 @@ fn label(finding: &mut Finding, curve: &Curve, baseline: &Baseline, regressed: b
 fn fixed(old: Finding, curve: &Curve) -> Option<Finding> {
     let measure = main_measure(&old);
     let remains = old.sites.iter().filter(|site| Some(site.1) == measure).any(|&Site(bin, own)| {
-        [own, Measure::NonFinite, Measure::Scaled].iter().any(|&m| shows(curve, Site(bin, m)))
+        [own, Measure::Shape, Measure::NonFinite, Measure::Scaled]
+            .iter()
+            .any(|&m| shows(curve, Site(bin, m)))
     });
     let is_news = !remains && old.severity > Severity::Note;
     is_news.then_some(Finding { change: Some(Change::Fixed), fails: false, ..old })

@@ -32,7 +32,7 @@ pub(super) fn regresses(curve: &Curve, measure: Measure, old: &Cell, new: &Cell)
     let revealed = (unmeasured(old) - unmeasured(new)).max(0.0);
     match measure {
         Measure::NonFinite | Measure::Special => now > before * COUNT_GROWTH,
-        Measure::Unsupported => new.shows(measure) && !old.shows(measure),
+        Measure::Shape | Measure::Unsupported => new.shows(measure) && !old.shows(measure),
         // A fusion that is new, or another than before, never promised the chain's bits.
         Measure::Mismatch => {
             old.fusion.as_ref().zip(new.fusion.as_ref()).is_some_and(|(was, is)| {
@@ -60,6 +60,12 @@ pub(super) fn regresses(curve: &Curve, measure: Measure, old: &Cell, new: &Cell)
 /// Up to a constant, how many of a bin's results say nothing of the kernel's accuracy. Those that
 /// a pattern's control ruled out are missing from the count of results.
 pub(super) fn unmeasured(cell: &Cell) -> f64 {
-    let blind = [Symptom::Nan, Symptom::Inf, Symptom::FlushedInput, Symptom::EarlyOverflow];
+    let blind = [
+        Symptom::WrongShape,
+        Symptom::Nan,
+        Symptom::Inf,
+        Symptom::FlushedInput,
+        Symptom::EarlyOverflow,
+    ];
     blind.into_iter().map(|symptom| cell.count(symptom) as f64).sum::<f64>() - cell.n as f64
 }

@@ -4,7 +4,7 @@ use super::assess::{Assessment, Rules, bit};
 use super::block::{Block, Source};
 use crate::dtype::pow2;
 use crate::vector::Arch;
-use crate::{Axis, Bin, Cell, Dtype, Number, Point, Stress, Symptom};
+use crate::{Axis, Bin, Cell, Dtype, Point, Stress, Symptom};
 
 /// What each element of a tensor should be, and what a plain, stable kernel cannot avoid.
 #[derive(Clone, Copy)]
@@ -28,9 +28,13 @@ pub fn tensor(axis: &Axis, bin: Bin, dtype: Dtype, got: &[f64], expected: Expect
     block.assess(arch, rules, (got, want), |at, _| (scale[at], allowance[at]));
 
     // Some element of a sum is always near zero, so its relative error says nothing.
-    let ignored = bit(Symptom::Tail) | bit(Symptom::Underflow);
+    let mut ignored = bit(Symptom::Tail) | bit(Symptom::Underflow);
     let grave = [Symptom::Nan, Symptom::Inf, Symptom::Zero].map(bit).iter().sum::<u32>();
     let is_fusion = axis.stress() == Some(Stress::Fusion);
+    if is_fusion {
+        // A near miss may well take the root of a negative number, and no rewrite need keep that.
+        ignored |= bit(Symptom::Special) | bit(Symptom::EarlyOverflow);
+    }
     block.revise(|_, plain| match plain.symptoms & !ignored {
         // Whatever form it takes, it is one fault of the optimiser.
         symptoms if is_fusion && symptoms & grave != 0 => {
@@ -40,11 +44,7 @@ pub fn tensor(axis: &Axis, bin: Bin, dtype: Dtype, got: &[f64], expected: Expect
         symptoms => Assessment { symptoms, ..plain },
     });
 
-    let step = vec![Number::from(axis.spans(bin)[0].near)];
-    let witness = |at: usize| {
-        let Point(_, got, want) = Point::new(dtype, &[], got[at], want[at]);
-        (Point(step.clone(), got, want), None)
-    };
+    let witness = |at: usize| (Point::at(axis, bin, dtype, got[at], want[at]), None);
     let source = Source { axis, got, want, weight: 1, shapes: usize::MAX, witness: &witness };
     let mut cell = Cell::default();
     block.record(arch, &source, &mut cell);

@@ -52,7 +52,10 @@ pub fn curve(axis: Axis, kernel: impl Fn(&[f64]) -> Behaviour) -> Curve {
         let symptoms =
             symptom.map(|symptom| (symptom, Evidence { n: 1, first, shape: None, place: None }));
         let symptoms = symptoms.into_iter().collect();
-        (axis.bin(&input), Cell { n: 1, ulp: peak.clone(), scaled: peak, aside: None, symptoms })
+        (
+            axis.bin(&input),
+            Cell { n: 1, ulp: peak.clone(), scaled: peak, symptoms, ..Cell::default() },
+        )
     };
     let cells = inputs.into_iter().filter(|input| input.iter().all(|x| x.is_finite()));
     let cells = cells.map(cell).collect();
