@@ -9,11 +9,17 @@ use miette::{Result, miette};
 use tempfile::NamedTempFile;
 use ulpwatch_protocol::{MAX_REPORT_BYTES, Report, ReportError};
 
-pub fn read_report(path: &Path) -> Result<Report> {
-    let (name, mut bytes) = (path.display(), Vec::new());
+/// The file, or as much of it as shows that it is longer than `limit`.
+pub fn read_up_to(path: &Path, limit: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
     File::open(path)
-        .and_then(|file| file.take(MAX_REPORT_BYTES as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|error| miette!("cannot read {name}: {error}"))?;
+        .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| miette!("cannot read {}: {error}", path.display()))?;
+    Ok(bytes)
+}
+
+pub fn read_report(path: &Path) -> Result<Report> {
+    let (name, bytes) = (path.display(), read_up_to(path, MAX_REPORT_BYTES)?);
     Report::parse(&bytes).map_err(|error| {
         let help = match error {
             ReportError::Format(_) => "use the release of ulpwatch that wrote it, or a later one",

@@ -2,6 +2,7 @@
 
 mod commands;
 mod files;
+mod measuring;
 mod origin;
 mod output;
 mod progress;
@@ -23,6 +24,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Sweep(commands::sweep::Args),
+    Check(commands::check::Args),
     Compare(commands::compare::Args),
     Ops(commands::ops::Args),
     Upload(commands::upload::Args),
@@ -47,6 +49,7 @@ fn main() -> ExitCode {
     }));
     let result = match Cli::parse().command {
         Command::Sweep(args) => commands::sweep::run(args),
+        Command::Check(args) => commands::check::run(args),
         Command::Compare(args) => commands::compare::run(&args),
         Command::Ops(args) => commands::ops::run(&args),
         Command::Upload(args) => commands::upload::run(args),

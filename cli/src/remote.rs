@@ -21,6 +21,15 @@ pub struct Remote {
 }
 
 impl Remote {
+    /// The server that `ULPWATCH_SERVER` names, if it names one.
+    pub fn from_environment(project: Option<ProjectName>) -> Result<Option<Self>> {
+        let Some(server) = variable("ULPWATCH_SERVER") else { return Ok(None) };
+        let help = "add `project = \"NAME\"` at the top of the suite file";
+        let project =
+            project.ok_or_else(|| miette!(help = help, "a server is set, and no project"))?;
+        Ok(Some(Self { project, server: Some(server) }))
+    }
+
     pub fn client(&self) -> Result<Client> {
         let Some(server) = self.server.as_ref().filter(|server| !server.is_empty()) else {
             let help = "set ULPWATCH_SERVER to the address that `ulpwatch serve` prints";

@@ -4,6 +4,7 @@ pub mod api;
 pub mod client;
 mod read;
 pub mod report;
+pub mod suite;
 mod verdict;
 
 pub use read::{MAX_REPORT_BYTES, ReportError, check_name};

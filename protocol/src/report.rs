@@ -1,6 +1,7 @@
 //! A report: what was asked for, where it ran, and every case with its curve and findings.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -65,6 +66,10 @@ pub struct Request {
     pub runtime: String,
     /// The ops asked for by name. Empty for the whole catalog.
     pub ops: Vec<String>,
+    /// Files with the user's own graphs, each a case that is named by [`case_name`]. With these and
+    /// no ops, nothing of the catalog is swept.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cases: Vec<String>,
     pub dtypes: Vec<Dtype>,
     pub depth: Depth,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -134,6 +139,28 @@ pub enum Measurement {
     Failed(Failure),
 }
 
+/// The whole catalog, quickly, on the built-in tract.
+impl Default for Request {
+    fn default() -> Self {
+        Self {
+            runtime: "tract".to_owned(),
+            ops: Vec::new(),
+            cases: Vec::new(),
+            dtypes: Vec::new(),
+            depth: Depth::Quick,
+            options: BTreeMap::new(),
+            python: None,
+            launcher: None,
+            graph: None,
+        }
+    }
+}
+
+/// The name of the case in the file at `path`.
+pub fn case_name(path: &str) -> String {
+    Path::new(path).file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
 impl Case {
     /// A case as it stands with no baseline.
     pub fn new(name: &str, dtype: Dtype, environment: usize, measurement: Measurement) -> Self {
@@ -197,6 +224,21 @@ impl Report {
             cases: Vec::new(),
             timings: Vec::new(),
         }
+    }
+
+    /// Adds the environments and cases of `other`.
+    pub fn append(&mut self, other: Self) {
+        let (environments, cases) = (self.environments.len(), self.cases.len());
+        self.environments.extend(other.environments);
+        self.cases.extend(
+            other
+                .cases
+                .into_iter()
+                .map(|c| Case { environment: c.environment + environments, ..c }),
+        );
+        self.timings
+            .extend(other.timings.into_iter().map(|t| Timing { case: t.case + cases, ..t }));
+        self.verdict = self.derive_verdict();
     }
 
     /// The environment of one of this report's cases.

@@ -2,9 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
+use strum::VariantArray;
 use ulpwatch_numerics::gate::{Baseline, Gated, Outcome, gate, gate_across_devices};
 use ulpwatch_numerics::{Curve, Dtype, catalog};
 
+use crate::report::case_name;
 use crate::{Case, Report, Status, Verdict};
 
 /// Within a project, the cases that are compared with each other. A baseline keeps one curve for
@@ -66,8 +68,18 @@ impl Report {
         }
         for (index, environment) in self.environments.iter().enumerate() {
             let request = &environment.request;
+            // A user's case is swept in the one type that its graph has.
+            let has_run = |name: &String| {
+                Dtype::VARIANTS.iter().any(|&d| by_name.contains(&(index, d, name.as_str())))
+            };
+            gaps.extend(
+                request.cases.iter().map(|path| case_name(path)).filter(|name| !has_run(name)),
+            );
             for &dtype in &request.dtypes {
-                if request.ops.is_empty() && !by_dtype.contains(&(index, dtype)) {
+                if request.ops.is_empty()
+                    && request.cases.is_empty()
+                    && !by_dtype.contains(&(index, dtype))
+                {
                     gaps.push(format!("every op in {dtype}"));
                 }
                 let missing = |op: &&String| !by_name.contains(&(index, dtype, op.as_str()));

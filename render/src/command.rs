@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use ulpwatch_numerics::{Depth, Dtype};
+use ulpwatch_protocol::report::case_name;
 use ulpwatch_protocol::{Case, Request};
 
 use crate::words::visible;
@@ -23,7 +24,9 @@ pub fn rerun(request: &Request, case: &Case) -> String {
         let joint = if value.starts_with('-') { '=' } else { ' ' };
         format!("{flag}{joint}{}", quote(value))
     });
-    format!("ulpwatch sweep {} {}", quote(&case.name), flags.join(" "))
+    let own = request.cases.iter().find(|path| case_name(path) == case.name);
+    let subject = own.map_or_else(|| quote(&case.name), |path| format!("--case={}", quote(path)));
+    format!("ulpwatch sweep {subject} {}", flags.join(" "))
 }
 
 /// Quoting does not make a control code safe to paste, so those are spelled out first.

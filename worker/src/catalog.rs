@@ -1,8 +1,8 @@
 //! The whole catalog, of every sort of case, and the choice of cases by name.
 
 use itertools::Itertools;
-use ulpwatch_graph::Implementation;
 use ulpwatch_graph::cases::{self, Pattern, RowCase};
+use ulpwatch_graph::{Graph, GraphError, Implementation};
 use ulpwatch_numerics::catalog::{self, Op, family};
 use ulpwatch_numerics::{Depth, Dtype, Stress};
 
@@ -43,6 +43,16 @@ pub fn find(name: &str) -> Result<(String, Vec<Entry>), SetupError> {
 }
 
 impl Entry {
+    /// A user's graph, and its dtype: an op if it has one node, and else a pattern.
+    pub(crate) fn given(name: String, graph: Graph) -> Result<(Self, Dtype), GraphError> {
+        let (graph, dtype) = cases::adopt(graph)?;
+        let entry = match graph.nodes.len() {
+            1 => Self::Row(RowCase::given(name, graph, dtype)),
+            _ => Self::Pattern(Pattern::given(name, graph, dtype)),
+        };
+        Ok((entry, dtype))
+    }
+
     pub fn name(&self) -> &str {
         match self {
             Self::Elementwise(op) => op.name,

@@ -1,5 +1,8 @@
 //! A sweep: from what was asked for to its report.
 
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::Read;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
@@ -7,12 +10,16 @@ use itertools::Itertools;
 use ulpwatch_graph::{Graph, GraphError, Implementation};
 use ulpwatch_numerics::Dtype;
 use ulpwatch_numerics::catalog::Op;
+use ulpwatch_protocol::report::case_name;
 use ulpwatch_protocol::{Device, Environment, Report, Request, Timing, check_name};
 use ulpwatch_runners::{Capability, Launch, LaunchError, Runner, RunnerError, Settings};
 
+use crate::catalog::Entry;
 use crate::elementwise::Elementwise;
 use crate::job::Job;
 use crate::{Observer, catalog, device, pool};
+
+const MAX_GRAPH_BYTES: u64 = 16 << 20;
 
 /// What can be wrong with a request, found before anything is measured.
 #[derive(Debug, thiserror::Error)]
@@ -25,6 +32,12 @@ pub enum SetupError {
     GraphNeedsOneOp,
     #[error("cannot read {path}: {source}")]
     ReadGraph { path: String, source: std::io::Error },
+    #[error("{0} is larger than the limit of {most} MiB for the graph of a case", most = MAX_GRAPH_BYTES >> 20)]
+    GraphSize(String),
+    #[error(
+        "a case is named after its file, and the name of {0} is taken or unusable; rename the file"
+    )]
+    CaseName(String),
     #[error("cannot use {path}: {source}")]
     Graph { path: String, source: GraphError },
     #[error("{path} is in {dtype}, so it cannot be swept in another dtype; leave out --dtype")]
@@ -81,9 +94,12 @@ impl Sweep {
             request.dtypes.push(claimed.as_ref().map_or(Dtype::F32, |claimed| claimed.1.dtype()));
         }
 
+        let own = own_cases(&request.cases)?;
+
         let (launch, runner) = start(&request, notify)?;
         let mut hello = runner.hello().clone();
         let mut jobs: Vec<Box<dyn Job>> = Vec::new();
+        let has_switch = hello.can(Capability::Optimiser);
         if let Some((op, implementation, hash)) = claimed {
             if !hello.reads_graphs() {
                 return Err(SetupError::NoGraphs(request.runtime));
@@ -91,12 +107,20 @@ impl Sweep {
             hello.facts.insert("graph_blake3".to_owned(), hash);
             jobs.push(Box::new(Elementwise::new(op, implementation, request.depth)));
         } else {
-            let entries = if named.is_empty() { catalog::entries() } else { named.concat() };
+            let entries = if named.is_empty() && own.is_empty() {
+                catalog::entries()
+            } else {
+                named.concat()
+            };
             let entries: Vec<_> = entries.iter().unique_by(|entry| entry.name()).collect();
             for (&dtype, entry) in request.dtypes.iter().cartesian_product(entries) {
-                let job = || entry.job(dtype, request.depth, hello.can(Capability::Optimiser));
+                let job = || entry.job(dtype, request.depth, has_switch);
                 jobs.extend(entry.supports(dtype).then(job));
             }
+        }
+        for ((entry, dtype), hash) in own {
+            hello.facts.insert(format!("{}_blake3", entry.name()), hash);
+            jobs.push(entry.job(dtype, request.depth, has_switch));
         }
         let device =
             hello.device.map_or_else(device::host, |d| Device { kind: d.kind, model: d.model });
@@ -113,6 +137,10 @@ impl Sweep {
     /// The report as it begins: with its environment, and no case.
     pub fn report(&self) -> &Report {
         &self.report
+    }
+
+    pub fn name(&self) -> &str {
+        &self.report.environments[0].name
     }
 
     pub fn cases(&self) -> usize {
@@ -153,15 +181,44 @@ fn claim(
         .ok()
         .and_then(|name| ulpwatch_numerics::catalog::find(name));
     let op = op.ok_or(SetupError::GraphNeedsOneOp)?;
-    let bytes = std::fs::read(&path)
-        .map_err(|source| SetupError::ReadGraph { path: path.clone(), source })?;
-    match Graph::from_onnx(&bytes).and_then(|graph| Implementation::claimed(op, graph)) {
-        Err(source) => Err(SetupError::Graph { path, source }),
-        Ok(claimed) if dtypes.iter().any(|&dtype| dtype != claimed.dtype()) => {
-            Err(SetupError::GraphDtype { path, dtype: claimed.dtype() })
-        }
-        Ok(claimed) => Ok((op, claimed, blake3::hash(&bytes).to_string())),
+    let (claimed, hash) = read_graph(&path, |graph| Implementation::claimed(op, graph))?;
+    if dtypes.iter().any(|&dtype| dtype != claimed.dtype()) {
+        return Err(SetupError::GraphDtype { path, dtype: claimed.dtype() });
     }
+    Ok((op, claimed, hash))
+}
+
+/// Gives what `adopt` makes of the graph at `path`, and the file's hash.
+fn read_graph<T>(
+    path: &str,
+    adopt: impl FnOnce(Graph) -> Result<T, GraphError>,
+) -> Result<(T, String), SetupError> {
+    let mut bytes = Vec::new();
+    let read =
+        File::open(path).and_then(|file| file.take(MAX_GRAPH_BYTES + 1).read_to_end(&mut bytes));
+    let path = path.to_owned();
+    match read {
+        Err(source) => Err(SetupError::ReadGraph { path, source }),
+        Ok(len) if len as u64 > MAX_GRAPH_BYTES => Err(SetupError::GraphSize(path)),
+        Ok(_) => match Graph::from_onnx(&bytes).and_then(adopt) {
+            Ok(adopted) => Ok((adopted, blake3::hash(&bytes).to_string())),
+            Err(source) => Err(SetupError::Graph { path, source }),
+        },
+    }
+}
+
+/// The user's own cases, each with its dtype and its file's hash.
+fn own_cases(paths: &[String]) -> Result<Vec<((Entry, Dtype), String)>, SetupError> {
+    let mut names = HashSet::new();
+    let read = paths.iter().map(|path| {
+        let name = case_name(path);
+        if check_name(&name).is_err() || catalog::find(&name).is_ok() || !names.insert(name.clone())
+        {
+            return Err(SetupError::CaseName(path.clone()));
+        }
+        read_graph(path, |graph| Entry::given(name, graph))
+    });
+    read.collect()
 }
 
 fn start(request: &Request, notify: &dyn Fn(&str)) -> Result<(Launch, Runner), SetupError> {

@@ -1,6 +1,7 @@
 //! One module for each command: its arguments, and what it does with them.
 
 pub mod accept;
+pub mod check;
 pub mod compare;
 pub mod ops;
 pub mod serve;

@@ -5,7 +5,7 @@ use std::thread;
 
 use miette::{IntoDiagnostic, Result};
 use tokio::task::spawn_blocking;
-use ulpwatch_numerics::{Depth, Dtype};
+use ulpwatch_numerics::Dtype;
 use ulpwatch_protocol::api::{Origin, Paging, ProjectName, Run, RunState};
 use ulpwatch_protocol::client::{Client, ClientError};
 use ulpwatch_protocol::{Case, Report, Request};
@@ -66,16 +66,7 @@ impl Worker {
     }
 
     fn sweep(&self) -> Result<Run> {
-        let request = Request {
-            runtime: TRACT.to_owned(),
-            ops: Vec::new(),
-            dtypes: vec![Dtype::F32, Dtype::F16],
-            depth: Depth::Quick,
-            options: Default::default(),
-            python: None,
-            launcher: None,
-            graph: None,
-        };
+        let request = Request { dtypes: vec![Dtype::F32, Dtype::F16], ..Request::default() };
         let sweep = Sweep::new(None, request, &|note| eprintln!("{note}")).into_diagnostic()?;
         eprintln!("Sweeping the built-in tract; cases appear on the page as they are measured.");
         self.send(sweep).into_diagnostic()

@@ -2,8 +2,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use miette::Result;
-use ulpwatch_protocol::Case;
 use ulpwatch_protocol::api::{JudgedRun, Origin, ProjectName, Run};
+use ulpwatch_protocol::client::{Client, ClientError};
+use ulpwatch_protocol::{Case, Report};
 
 use crate::files::read_report;
 use crate::origin::OriginArgs;
@@ -27,20 +28,32 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let (client, project) = (args.remote.client()?, &args.remote.project);
     let mut report = read_report(&args.report)?;
     let origin = args.origin.resolve()?;
-    let JudgedRun { run, cases, .. } = match client.upload(project, &origin, &report) {
-        Ok(judged) => judged,
-        Err(error) => return failure(&error, &how_to_retry(&args.report, project, &origin)),
-    };
-    let with_curves =
-        |(judged, Case { curve, quick_curve, .. })| Case { curve, quick_curve, ..judged };
-    report.cases = cases.into_iter().zip(report.cases).map(with_curves).collect();
-    report.verdict = run.verdict;
-    print(&args.format.render(&report, None))?;
-    describe(&run);
-    Ok(exit_status(run.verdict))
+    match send(&client, project, &origin, &mut report) {
+        Ok(run) => {
+            print(&args.format.render(&report, None))?;
+            describe(&run);
+            Ok(exit_status(run.verdict))
+        }
+        Err(error) => unsent(&error, &args.report, project, &origin),
+    }
 }
 
-fn describe(run: &Run) {
+/// Uploads `report`, and gives it the server's findings and verdict.
+pub fn send(
+    client: &Client,
+    project: &ProjectName,
+    origin: &Origin,
+    report: &mut Report,
+) -> Result<Run, ClientError> {
+    let JudgedRun { run, cases, .. } = client.upload(project, origin, report)?;
+    let with_curves =
+        |(judged, Case { curve, quick_curve, .. })| Case { curve, quick_curve, ..judged };
+    report.cases = cases.into_iter().zip(report.cases.drain(..)).map(with_curves).collect();
+    report.verdict = run.verdict;
+    Ok(run)
+}
+
+pub fn describe(run: &Run) {
     eprintln!("Stored as run {} of {}: {}", run.id, run.project, run.url);
     if run.dirty {
         eprintln!("It moves no baseline, as the tree has uncommitted changes.");
@@ -52,8 +65,14 @@ fn describe(run: &Run) {
     }
 }
 
-/// Spells the origin out, since by then something else may be checked out.
-fn how_to_retry(report: &Path, project: &ProjectName, origin: &Origin) -> String {
+/// Says how to upload the file `report` later. It spells the origin out, since by then
+/// something else may be checked out.
+pub fn unsent(
+    error: &ClientError,
+    report: &Path,
+    project: &ProjectName,
+    origin: &Origin,
+) -> Result<ExitCode> {
     let mut words = vec![report.display().to_string(), "--project".to_owned(), project.to_string()];
     for (flag, value) in [
         ("--branch", origin.branch.clone()),
@@ -64,5 +83,6 @@ fn how_to_retry(report: &Path, project: &ProjectName, origin: &Origin) -> String
         words.extend(value.into_iter().flat_map(|value| [flag.to_owned(), value]));
     }
     let words = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
-    format!("there is no verdict yet; keep the report and upload it later: ulpwatch upload {words}")
+    let help = "there is no verdict yet; keep the report and upload it later";
+    failure(error, &format!("{help}: ulpwatch upload {words}"))
 }

@@ -4,6 +4,7 @@
 //! case's curve, so it needs a new [`REVISION`].
 
 mod builder;
+mod given;
 mod layouts;
 mod mutate;
 mod pattern;
@@ -13,6 +14,7 @@ mod rows;
 mod stress;
 mod trial;
 
+pub use given::adopt;
 pub use pattern::{Pattern, Variant, input_sets};
 pub use patterns::patterns;
 pub use row::RowCase;

@@ -92,6 +92,7 @@ pub fn report(version: &str, cases: Vec<Case>) -> Report {
         options: BTreeMap::new(),
         python: None,
         launcher: None,
+        cases: Vec::new(),
         graph: None,
     };
     let mut report = Report::new(vec![Environment {

@@ -1,0 +1,118 @@
+//! What `sweep` and `check` share: their options, and the way from requests to a judged report.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use miette::{IntoDiagnostic, Result, miette};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+use ulpwatch_protocol::{Report, Request};
+use ulpwatch_worker::{Pace, Sweep};
+
+use crate::commands::compare::nothing_in_common;
+use crate::files::{Destination, read_report};
+use crate::output::{Format, exit_status, print};
+use crate::progress::Progress;
+
+/// Longer than any call should take, and short enough to add to a clock.
+const MAX_TIMEOUT_SECONDS: f64 = 1e6;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Measuring {
+    /// Runners at work at once [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// For one call of the runtime [default: 30]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+    /// Write the report here too
+    #[arg(long, value_name = "REPORT.json")]
+    pub out: Option<PathBuf>,
+    /// Accept this report's findings, and fail on any regression from it
+    #[arg(long, value_name = "REPORT.json")]
+    baseline: Option<PathBuf>,
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub format: Format,
+}
+
+pub struct Measured {
+    pub report: Report,
+    pub baseline: Option<Report>,
+    out: Option<Destination>,
+}
+
+impl Measuring {
+    /// Measures each request under its name. All that can be wrong with one is found first.
+    pub fn run(&self, requests: Vec<(Option<String>, Request)>) -> Result<Measured> {
+        let baseline = self.baseline.as_deref().map(read_report).transpose()?;
+        let graphs =
+            requests.iter().flat_map(|(_, request)| request.graph.iter().chain(&request.cases));
+        let inputs: Vec<&Path> =
+            self.baseline.as_deref().into_iter().chain(graphs.map(Path::new)).collect();
+        let out = self.out.as_deref().map(|out| Destination::new(out, &inputs)).transpose()?;
+        end_runners_on_signal().into_diagnostic()?;
+
+        let mut sweeps: Vec<Sweep> = Vec::new();
+        for (name, request) in requests {
+            let sweep = Sweep::new(name, request, &|note| eprintln!("{note}"))
+                .map_err(|error| miette!("{error}"))?;
+            if sweeps.iter().any(|other| other.name() == sweep.name()) {
+                let help = "give each a `name` of its own, which its baselines are kept under";
+                return Err(miette!(help = help, "two sweeps are called `{}`", sweep.name()));
+            }
+            sweeps.push(sweep);
+        }
+        let usual = Pace::default();
+        let pace = Pace {
+            threads: self.threads.unwrap_or(usual.threads),
+            timeout: self.timeout.unwrap_or(usual.timeout),
+        };
+        let progress = Progress::new(sweeps.iter().map(Sweep::parts).sum());
+        let mut report = Report::new(Vec::new());
+        sweeps.into_iter().for_each(|sweep| report.append(sweep.run(pace, &progress)));
+        drop(progress);
+
+        if let Some(baseline) = &baseline
+            && report.gate_against(baseline) == 0
+        {
+            eprintln!("warning: {}", nothing_in_common(baseline, &report));
+        }
+        Ok(Measured { report, baseline, out })
+    }
+}
+
+impl Measured {
+    /// Writes the file that `--out` names, if it names one.
+    pub fn save(&self) -> Result<()> {
+        let json = || Format::Json.render(&self.report, None);
+        self.out.as_ref().map_or(Ok(()), |out| out.write(json().as_bytes()))
+    }
+
+    /// Saves the report and prints it. Even if one of the two fails, the other keeps the result.
+    pub fn conclude(&self, format: Format) -> Result<ExitCode> {
+        let saved = self.save();
+        print(&format.render(&self.report, self.baseline.as_ref()))?;
+        saved.map(|()| exit_status(self.report.verdict))
+    }
+}
+
+/// Runners are in process groups of their own, which the terminal's Ctrl-C does not reach.
+pub fn end_runners_on_signal() -> std::io::Result<()> {
+    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    std::thread::spawn(move || {
+        if let Some(signal) = signals.forever().next() {
+            ulpwatch_runners::kill_all();
+            let _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+    });
+    Ok(())
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    let seconds = text.parse().ok().filter(|&s: &f64| s > 0.0 && s <= MAX_TIMEOUT_SECONDS);
+    let why = || format!("give a number of seconds above 0 and up to {MAX_TIMEOUT_SECONDS}");
+    seconds.map(Duration::from_secs_f64).ok_or_else(why)
+}
