@@ -1,7 +1,8 @@
 //! The sweep of one pattern and its near misses, with the optimiser on and off.
 //!
 //! A graph can be unstable as written, through no fault of the runtime. So a set of inputs on which
-//! the optimised graph errs counts only if the same runtime is sound on it with its optimiser off.
+//! the optimised graph errs counts only if the same runtime is sound on it with its optimiser off,
+//! and the true outputs are not at the mercy of the inputs' last bits.
 
 use ulpwatch_graph::cases::{Pattern, Truth, input_sets};
 use ulpwatch_graph::{Graph, Tensor, Unchained};
@@ -84,10 +85,10 @@ impl PatternJob {
                 let first = |(count, at): (u64, usize)| (count, [got[at], truth.want[at]]);
                 mismatch = mismatch.or(steps::differences(got, off).map(first));
             }
+            let is_sound =
+                |got: Vec<f64>| is_within(&steps::judge(curve, bin, &got, &truth), limits.sound);
             if is_quiet
-                || off.is_some_and(|off| {
-                    is_within(&steps::judge(curve, bin, &off, &truth), limits.sound)
-                })
+                || (off.is_some_and(is_sound) && Truth::nudged(graph, &inputs).is_ok_and(is_sound))
             {
                 let on = on.map_err(Stop::clone)?;
                 if cell.remark.is_none() && on.shows(Measure::Scaled) {

@@ -1,5 +1,7 @@
 //! The binary in a folder of its own, as a user runs it.
 
+#![allow(dead_code, reason = "each test binary uses a part")]
+
 use std::path::Path;
 use std::process::Command;
 
@@ -50,6 +52,13 @@ impl Desk {
         }
         let mut command = Command::new(env!("CARGO_BIN_EXE_ulpwatch"));
         command.args(words).current_dir(self.path()).env("ULPWATCH_CACHE", scratch().join("cache"));
+        // Where the tests run in CI, its variables would name a server or a branch.
+        let names = std::env::vars().map(|(name, _)| name);
+        for name in names.filter(|name| {
+            ["GITHUB_", "CI_", "ULPWATCH_SERVER"].iter().any(|p| name.starts_with(p))
+        }) {
+            command.env_remove(name);
+        }
         command
     }
 

@@ -1,6 +1,6 @@
 //! Tests that install OpenVINO or several old wheels. Run them with `-- --ignored`.
 
-#[allow(dead_code, reason = "each test binary uses a part of it")]
 #[path = "../common/mod.rs"]
 mod common;
+mod known_faults;
 mod openvino;

@@ -10,6 +10,7 @@ use ulpwatch_protocol::api::{Paging, Run};
 use ulpwatch_protocol::client::Client;
 use ulpwatch_protocol::{Case, Measurement, Report, Verdict};
 
+use crate::common::Desk;
 use crate::served::{Served, TOKEN, expect, workspace};
 
 /// Writes `name`: `good.json` as if measured again, with this result for Neg.
@@ -109,4 +110,42 @@ fn branch_commit_time_and_dirtiness_come_from_flags_ci_and_git() {
     assert!(upload(" --branch main", &[]).dirty);
     let given = upload(" --branch main --commit v1", &[("GITHUB_REF_NAME", "push")]);
     assert!(given.tracked && given.time == given.measured_at);
+}
+
+#[test]
+fn the_server_stops_tract_0_23_6_until_its_fault_is_accepted() {
+    let desk = Desk::new();
+    desk.expect(0, "sweep GeluTanh --runtime tract==0.23.5 --out old.json");
+    desk.command("sweep GeluTanh --runtime tract==0.23.6 --out new.json").output().unwrap();
+    // The fault depends on the CPU. The sweep tests confirm it on this one, without ulpwatch.
+    let status = desk.command("compare old.json new.json").output().unwrap().status.code().unwrap();
+    let server = Served::usual(desk.path());
+    let run = |status, arguments| expect(status, &mut server.client(desk.path(), arguments));
+    run(0, "upload old.json --time 2024-01-01T00:00:00Z");
+    let printed = run(status, "upload new.json --time 2024-01-02T00:00:00Z");
+    assert_eq!(printed.contains("wrong values (new, fails)"), status == 1, "{printed}");
+    run(status, "upload new.json --time 2024-01-03T00:00:00Z");
+    run(0, "accept --all --reason known");
+    run(0, "upload new.json --time 2024-01-04T00:00:00Z");
+}
+
+#[test]
+fn check_takes_the_servers_verdict_or_keeps_its_report() {
+    let desk = Desk::new();
+    desk.write("ulpwatch.toml", "project = 'demo'\n[[sweep]]\nops = ['Atanh']");
+    let mut server = Served::usual(desk.path());
+    let url = server.url.clone();
+    let check = |status| {
+        expect(
+            status,
+            desk.command("check")
+                .envs([("ULPWATCH_SERVER", url.as_str()), ("ULPWATCH_TOKEN", TOKEN)]),
+        )
+    };
+    assert!(check(1).contains("Stored as run"));
+    expect(0, &mut server.client(desk.path(), "accept Atanh --reason known"));
+    check(0);
+    server.stop(Signal::TERM);
+    assert!(check(3).contains("ulpwatch upload ulpwatch-report.json --project demo"));
+    assert_eq!(desk.json("ulpwatch-report.json")["cases"][0]["name"], "Atanh");
 }

@@ -2,5 +2,7 @@
 
 mod browser;
 mod clients;
+#[path = "../common/mod.rs"]
+mod common;
 mod lifecycle;
 mod served;

@@ -7,6 +7,8 @@ use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
+pub use crate::common::expect;
+
 pub const TOKEN: &str = "test-token";
 
 /// The binary in `folder`, untouched by the environment of whoever runs the tests.
@@ -15,15 +17,6 @@ pub fn ulpwatch(folder: &Path, arguments: &str) -> Command {
     command.args(arguments.split(' ')).current_dir(folder).env_clear();
     command.envs(std::env::var_os("PATH").map(|path| ("PATH", path))).env("HOME", folder);
     command
-}
-
-/// Runs `command`, checks its exit status, and gives all that it printed.
-#[track_caller]
-pub fn expect(status: i32, command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-    assert_eq!(output.status.code(), Some(status), "{command:?}\n{printed}");
-    printed
 }
 
 /// A folder with `good.json`, a real sweep of two ops that pass.

@@ -9,3 +9,4 @@ mod kernels;
 mod position;
 mod releases;
 mod reports;
+mod suite;

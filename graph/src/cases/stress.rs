@@ -2,7 +2,7 @@
 
 use ulpwatch_numerics::dtype::pow2;
 use ulpwatch_numerics::plan::Random;
-use ulpwatch_numerics::{Dtype, Number, Step, Stress, WorkingRange};
+use ulpwatch_numerics::{Dtype, Step, Stress, WorkingRange};
 
 /// Several, so that an op that mixes rows up is caught.
 pub const ROWS: usize = 8;
@@ -64,7 +64,12 @@ impl Rows {
 pub fn steps(stress: Stress, dtype: Dtype) -> Vec<(Step, Rows)> {
     let limit = if dtype.is_float() { WorkingRange::usual().high.get() } else { f64::INFINITY };
     let step = |value: f64, largest: f64| {
-        let label = format!("{stress} {}", Number::short(Dtype::F32, value));
+        let is_plain = (0.01..1e5).contains(&value);
+        let label = if is_plain {
+            format!("{stress} {value}")
+        } else {
+            format!("{stress} 2^{}", value.log2())
+        };
         Step { value, label, working: largest <= limit }
     };
     // From 1 to 49152, in steps of a half and a third.

@@ -1,8 +1,11 @@
 //! One graph with one set of inputs, and what its outputs should be.
 
-use ulpwatch_numerics::judge::Expected;
+use std::collections::BTreeMap;
 
-use crate::eval::{self, EvalError, Tolerance, Value};
+use ulpwatch_numerics::judge::Expected;
+use ulpwatch_numerics::plan::Random;
+
+use crate::eval::{self, Data, EvalError, Tolerance, Value};
 use crate::{Graph, Tensor};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,10 +38,9 @@ impl Truth {
     pub fn of(graph: &Graph, inputs: &[Tensor]) -> Result<Self, EvalError> {
         let inputs: Vec<Value> = inputs.iter().map(Value::from).collect();
         let known = eval::graph(graph, &inputs)?;
+        let want = outputs(graph, &known);
         let outputs: Vec<&Value> =
             graph.outputs.iter().map(|output| &known[&output.name]).collect();
-        let want: Vec<f64> =
-            outputs.iter().flat_map(|output| output.floats().into_owned()).collect();
         let tolerance = match (&graph.nodes[..], &graph.outputs[..]) {
             ([node], [output]) if node.outputs[0] == output.name => {
                 let inputs: Vec<_> = node.inputs.iter().map(|name| known.get(name)).collect();
@@ -61,10 +63,29 @@ impl Truth {
         })
     }
 
+    /// The true outputs once each input has moved by half an ULP, up or down. Where that alone
+    /// changes them much, so may any rewrite that rounds in other places.
+    pub fn nudged(graph: &Graph, inputs: &[Tensor]) -> Result<Vec<f64>, EvalError> {
+        let mut random = Random::new(3);
+        let mut inputs: Vec<Value> = inputs.iter().map(Value::from).collect();
+        for input in &mut inputs {
+            if let (Some(dtype), Data::Float(values)) = (input.element.float(), &mut input.data) {
+                values
+                    .iter_mut()
+                    .for_each(|x| *x += (random.below(2) as f64 - 0.5) * dtype.ulp(*x));
+            }
+        }
+        Ok(outputs(graph, &eval::graph(graph, &inputs)?))
+    }
+
     pub fn expected(&self) -> Expected<'_> {
         let Tolerance { exact, never_tiny, ref scale, ref allowance } = self.tolerance;
         Expected { want: &self.want, scale, allowance, exact, never_tiny }
     }
+}
+
+fn outputs(graph: &Graph, known: &BTreeMap<String, Value>) -> Vec<f64> {
+    graph.outputs.iter().flat_map(|output| known[&output.name].floats().into_owned()).collect()
 }
 
 fn scale(values: &[f64]) -> Vec<f64> {
