@@ -68,9 +68,28 @@ fn full_against_numpy(onnxruntime: &[&str]) {
     println!("geometric mean of the ratios: {:.1}\n", product.powf(1.0 / OPS.len() as f64));
 }
 
+fn every_pair(onnxruntime: &[&str]) {
+    println!("Every pair of f16; CPU nanoseconds a pair");
+    println!("op    runtime       in all  runtime's own  the rest");
+    for (name, runtime) in [("tract", &[][..]), ("onnxruntime", onnxruntime)] {
+        for op in ["Add", "Div", "Pow", "Mod"] {
+            let (cost, report) =
+                sweep(&[&[op, "--dtype", "f16", "--depth", "full"], runtime].concat());
+            let timings = report["timings"].as_array().unwrap();
+            let sum =
+                |key: &str| timings.iter().map(|each| each[key].as_f64().unwrap()).sum::<f64>();
+            let [all, own] =
+                [cost.cpu, sum("seconds")].map(|seconds| seconds * 1e9 / sum("results"));
+            println!("{op:6}{name:12}{all:8.2}{own:15.2}{:10.2}", all - own);
+        }
+    }
+    println!();
+}
+
 fn main() {
     let onnxruntime = ["--runtime", "onnxruntime", "--python", python().to_str().unwrap()];
     full_against_numpy(&onnxruntime);
+    every_pair(&onnxruntime);
 
     let unary = catalog::ops().iter().filter(|op| op.axis() == Axis::Binade);
     let unary: Vec<&str> = unary.map(|op| op.name).collect();
@@ -80,6 +99,7 @@ fn main() {
         ("every unary op, quick, tract", &unary),
         ("the catalog, quick, tract", &[]),
         ("the catalog, quick, onnxruntime", &onnxruntime),
+        ("the catalog, quick, f64, tract", &["--dtype", "f64"]),
         ("Tanh, full, tract", &["Tanh", "--depth", "full"]),
         ("Tanh, full, tract, one thread", &["Tanh", "--depth", "full", "--threads", "1"]),
     ] {

@@ -114,6 +114,11 @@ impl Axis {
         self.parameter()?.step(bin)
     }
 
+    /// What either input of the plane is cut into, in order.
+    pub fn bands() -> Vec<Span> {
+        (-INFINITE_BAND..=INFINITE_BAND).map(|step| Self::Plane.spans(Bin(step))[1]).collect()
+    }
+
     /// Every bin of the plane, in order.
     pub fn plane_bins() -> impl Iterator<Item = Bin> {
         let steps = || -INFINITE_BAND..=INFINITE_BAND;

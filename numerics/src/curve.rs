@@ -123,7 +123,9 @@ impl Point {
     pub fn order(&self, other: &Self, axis: &Axis) -> Ordering {
         let distance = |point: &Self| axis.distance(&point.input());
         let bits = |point: &Self| {
-            point.0.iter().chain([&point.1]).map(|x| x.get().to_bits()).collect::<Vec<_>>()
+            // Integers past 2^53 may differ though their nearest f64 is the same.
+            let both = |x: &Number| (x.get().to_bits(), x.bits(Dtype::I64));
+            point.0.iter().chain([&point.1]).map(both).collect::<Vec<_>>()
         };
         distance(self).total_cmp(&distance(other)).then_with(|| bits(self).cmp(&bits(other)))
     }

@@ -118,6 +118,23 @@ impl Dtype {
         }
     }
 
+    /// As [`Self::round`], for an integer that f64 may not hold.
+    pub fn round_int(self, value: i128) -> f64 {
+        /// A 64-bit integer without these bits fits in an f64.
+        const LOW_BITS: i128 = (1 << 11) - 1;
+        if self == Self::F64 || value.unsigned_abs() < 1 << 53 || value & LOW_BITS == 0 {
+            return self.round(value as f64);
+        }
+        // Rounding to odd on the way through f64 keeps the second rounding from seeing a false tie.
+        self.round(((value & !LOW_BITS) | (LOW_BITS + 1)) as f64)
+    }
+
+    /// The integer that the low bits of `bits` stand for, in two's complement.
+    pub fn int(self, bits: u64) -> i64 {
+        let unused = 64 - 8 * self.size();
+        (bits << unused) as i64 >> unused
+    }
+
     pub fn is_subnormal(self, value: f64) -> bool {
         value != 0.0 && value.abs() < self.min_normal()
     }

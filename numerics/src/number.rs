@@ -22,9 +22,20 @@ impl Number {
     pub fn short(dtype: Dtype, value: f64) -> Self {
         if dtype == Dtype::F64 {
             return Self::Float(value);
+        } else if !dtype.is_float() {
+            return Self::Int(value as i64);
         }
         let short = format!("{:e}", value as f32).parse().unwrap_or(value);
         Self::Float(if dtype.round(short) == value { short } else { value })
+    }
+
+    /// The value that a bit pattern of `dtype` stands for, with every digit of an integer.
+    pub fn of_bits(dtype: Dtype, bits: u64) -> Self {
+        if dtype.is_float() {
+            Self::short(dtype, dtype.decode(bits))
+        } else {
+            Self::Int(dtype.int(bits))
+        }
     }
 
     pub fn get(self) -> f64 {
@@ -34,13 +45,17 @@ impl Number {
         }
     }
 
-    /// The bit pattern in `dtype`, as `0x42b17218`.
-    pub fn hex(self, dtype: Dtype) -> String {
-        let bits = match self {
+    /// The bit pattern of the nearest value of `dtype`.
+    pub fn bits(self, dtype: Dtype) -> u64 {
+        match self {
             Self::Int(value) if dtype == Dtype::I64 => value as u64,
             _ => dtype.encode(self.get()),
-        };
-        format!("{bits:#0width$x}", width = 2 + 2 * dtype.size())
+        }
+    }
+
+    /// The bit pattern in `dtype`, as `0x42b17218`.
+    pub fn hex(self, dtype: Dtype) -> String {
+        format!("{:#0width$x}", self.bits(dtype), width = 2 + 2 * dtype.size())
     }
 }
 

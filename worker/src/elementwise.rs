@@ -28,7 +28,8 @@ impl Elementwise {
     pub fn new(op: &'static Op, implementation: Implementation, depth: Depth) -> Self {
         let mut parts = Vec::new();
         for plan in Plan::all(op, implementation.dtype(), depth) {
-            let (batches, step) = (plan.batches(), plan.batches().div_ceil(PARTS));
+            let batches = plan.batches();
+            let step = if plan.depth == Depth::Quick { batches } else { batches.div_ceil(PARTS) };
             parts.extend(
                 (0..batches).step_by(step).map(|from| (plan, from..batches.min(from + step))),
             );
@@ -60,9 +61,8 @@ impl Elementwise {
         let tensors: Vec<Vec<u8>>;
         let inputs = match batch {
             Batch::Consecutive { start, .. } => vec![Input::Range(*start)],
-            Batch::Listed(sample) => {
-                let write = |bits: &Vec<u64>| dtype.write_bits(bits.iter().copied());
-                tensors = sample.operands().iter().map(write).collect();
+            _ => {
+                tensors = batch.tensors(self.op, dtype);
                 tensors.iter().map(|bytes| Input::Bytes(bytes)).collect()
             }
         };

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
+use ulpwatch_graph::Port;
 use ulpwatch_numerics::{Dtype, Number, Witness};
 use ulpwatch_runners::{Input, Program};
 
@@ -27,10 +28,11 @@ pub fn narrow(
 ) -> Option<Stop> {
     let (len, timeout) = (operands[0].len(), session.timeout);
     let mut probe = |range: Range<usize>, timeout| {
-        let tile = |bits: &Vec<u64>| {
+        let tile = |(bits, port): (&Vec<u64>, &Port)| {
+            let len = port.shape.iter().product();
             dtype.write_bits(bits[range.clone()].iter().copied().cycle().take(len))
         };
-        let tensors: Vec<_> = operands.iter().map(tile).collect();
+        let tensors: Vec<_> = operands.iter().zip(&program.graph.inputs).map(tile).collect();
         let inputs: Vec<_> = tensors.iter().map(|bytes| Input::Bytes(bytes)).collect();
         let failed = session.run(program, &inputs, timeout, |_| ()).err();
         failed.filter(|again| again.failure_kind() == stop.failure_kind())
@@ -48,7 +50,7 @@ pub fn narrow(
     }
     let Stop::Failed(mut failure) = probe(suspects.clone(), timeout)? else { return None };
     let bits = operands.iter().map(|bits| bits[suspects.start]);
-    let input = bits.map(|bits| Number::short(dtype, dtype.decode(bits))).collect();
+    let input = bits.map(|bits| Number::of_bits(dtype, bits)).collect();
     failure.witness = Some(Witness::unanswered(dtype, input));
     Some(Stop::Failed(failure))
 }

@@ -60,6 +60,7 @@ fn onnxruntime_1_19_2_to_1_21_1_changes_results_and_passes() {
 /// The unary ops of the opsets that onnxruntime 1.19 reads.
 fn old_unary_ops() -> String {
     let ops = catalog::ops().iter().filter(|op| op.axis() == Axis::Binade);
+    let ops = ops.filter(|op| catalog::family(op.name) == op.name);
     let ops = ops.filter(|op| op.node.opset(ulpwatch_numerics::Dtype::F32) <= 21);
     ops.map(|op| op.name).collect::<Vec<_>>().join(" ")
 }

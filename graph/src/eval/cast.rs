@@ -24,7 +24,7 @@ pub fn cast<'a>(call: &'a Call) -> Result<Outcome<'a>> {
     Ok(Outcome::exact(match (x.element.float(), to.float()) {
         (Some(from), Some(to)) if holds(to, from) => floats(x.floats().into_owned()),
         (Some(_), Some(to)) => floats(x.floats().iter().map(|&x| to.round(x)).collect()),
-        (None, Some(to)) => floats(x.ints().into_iter().map(|x| round_int(x, to)).collect()),
+        (None, Some(to)) => floats(x.ints().into_iter().map(|x| to.round_int(x)).collect()),
         _ if to == Element::Bool => floats(x.floats().iter().map(|&x| (x != 0.0).into()).collect()),
         (Some(_), None) => {
             let range = int_range(to);
@@ -39,14 +39,4 @@ pub fn cast<'a>(call: &'a Call) -> Result<Outcome<'a>> {
 /// Whether `wide` has every value of `narrow`.
 fn holds(wide: Dtype, narrow: Dtype) -> bool {
     wide.precision() >= narrow.precision() && wide.largest() >= narrow.largest()
-}
-
-fn round_int(x: i128, to: Dtype) -> f64 {
-    /// A 64-bit integer without these bits fits in an f64.
-    const LOW_BITS: i128 = (1 << 11) - 1;
-    if to == Dtype::F64 || x.unsigned_abs() < 1 << 53 || x & LOW_BITS == 0 {
-        return to.round(x as f64);
-    }
-    // Rounding to odd on the way through f64 keeps the second rounding from seeing a false tie.
-    to.round(((x & !LOW_BITS) | (LOW_BITS + 1)) as f64)
 }

@@ -61,6 +61,7 @@ pub fn selu(x: f64, alpha: f64, gamma: f64) -> f64 {
     gamma * elu(x, alpha)
 }
 
+#[inline(always)]
 pub fn leaky_relu(x: f64, alpha: f64) -> f64 {
     if x < 0.0 { alpha * x } else { x }
 }
@@ -100,9 +101,20 @@ pub fn sign(x: f64) -> f64 {
     if x == 0.0 { 0.0 } else { x.signum() }
 }
 
+/// The smaller of two, and NaN if either is.
+#[inline(always)]
+pub fn minimum(a: f64, b: f64) -> f64 {
+    if a < b || a.is_nan() { a } else { b }
+}
+
 /// a - b floor(a / b), which has the sign of `b`. `%` is exact.
 pub fn remainder(a: f64, b: f64) -> f64 {
-    let truncated = a % b;
+    floored(a % b, b)
+}
+
+/// The remainder that has the sign of `b`, from the one that has the sign of the dividend.
+#[inline(always)]
+pub(super) fn floored(truncated: f64, b: f64) -> f64 {
     if truncated == 0.0 {
         truncated.copysign(b)
     } else if (truncated < 0.0) == (b < 0.0) {

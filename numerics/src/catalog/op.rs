@@ -1,17 +1,19 @@
 //! One entry of the catalog: an elementwise op, its true function, and what to expect of a kernel.
 
-use crate::vector::{Arch, vectorize};
-use crate::{Axis, Dtype, WorkingRange};
+use std::sync::Arc;
 
-/// Raised when a change to the inputs or the judge alters the curve of every op.
-const METHOD_REVISION: u32 = 1;
-
-/// The oldest opset that graphs are written in. Every supported runtime reads it.
-pub const BASE_OPSET: i64 = 13;
+use super::wide::{self, Wide};
+use super::{Firsts, Node, cast};
+use crate::vector::Arch;
+use crate::{Axis, Dtype, Number, WorkingRange};
 
 /// Stands for a finite true value too large for f64, to tell it from a pole.
-const BEYOND_F64: f64 = 1e300;
+pub(super) const BEYOND_F64: f64 = 1e300;
 
+/// Where a true value is 0 in f64 for an input this large, it has underflowed or is exact.
+const DECAYED_FROM: f64 = 1024.0;
+
+#[derive(Clone)]
 pub struct Op {
     pub name: &'static str,
     pub node: Node,
@@ -22,25 +24,12 @@ pub struct Op {
     /// and no polynomial is fitted across one.
     pub edges: Vec<f64>,
     pub(crate) truth: Truth,
-    masks: bool,
-    revision: u32,
-}
-
-/// The ONNX node that computes an op.
-#[derive(Clone, Debug)]
-pub struct Node {
-    pub op_type: &'static str,
-    pub attributes: Vec<(&'static str, Attribute)>,
-    /// Scalar inputs that follow the swept ones.
-    pub constants: Vec<f64>,
-    /// The first opset that has the op for f32, for f16 and for bf16.
-    opsets: [i64; 3],
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Attribute {
-    Int(i64),
-    Text(&'static str),
+    /// The true function in many bits. A unary op ignores the second operand, here and in `whole`.
+    pub(super) wide: Option<WideFn>,
+    /// The true function of integers, which is `None` where ONNX leaves it undefined.
+    pub(super) whole: Option<WholeFn>,
+    pub(super) masks: bool,
+    pub(super) revision: u32,
 }
 
 /// The size below which a plain, stable kernel cannot keep relative accuracy.
@@ -56,9 +45,14 @@ pub enum Scale {
     Exact,
 }
 
-type Unary = Box<dyn Fn(f64) -> f64 + Send + Sync>;
-type Bulk = Box<dyn Fn(Arch, u32, &mut [f64]) + Send + Sync>;
+type Unary = Arc<dyn Fn(f64) -> f64 + Send + Sync>;
+type Bulk = Arc<dyn Fn(Arch, u32, &mut [f64]) + Send + Sync>;
+type Binary = Arc<dyn Fn(f64, f64) -> f64 + Send + Sync>;
+type Row = Arc<dyn Fn(Arch, Firsts<'_>, f64, &mut [f64]) + Send + Sync>;
+type WideFn = Arc<dyn Fn(&Wide, &Wide) -> Wide + Send + Sync>;
+type WholeFn = Arc<dyn Fn(i128, i128) -> Option<i128> + Send + Sync>;
 
+#[derive(Clone)]
 pub(crate) enum Truth {
     /// Smooth between its edges.
     Smooth(Unary),
@@ -66,7 +60,8 @@ pub(crate) enum Truth {
     Periodic(Unary, Circular),
     /// Cheap enough to compute for every input, in bulk for consecutive f32 values.
     Exact(Unary, Bulk),
-    Binary(fn(f64, f64) -> f64),
+    /// Also in bulk, for finite 16-bit operands other than zero.
+    Binary(Binary, Row),
 }
 
 #[derive(Clone, Copy)]
@@ -77,135 +72,89 @@ pub(crate) enum Circular {
 }
 
 impl Op {
-    fn new(name: &'static str, truth: Truth, scale: Scale) -> Self {
-        let (attributes, constants) = (Vec::new(), Vec::new());
-        Self {
-            name,
-            node: Node { op_type: name, attributes, constants, opsets: [BASE_OPSET; 3] },
-            scale,
-            range: (f64::NEG_INFINITY, f64::INFINITY),
-            edges: Vec::new(),
-            truth,
-            masks: false,
-            revision: METHOD_REVISION,
-        }
-    }
-
-    /// An activation, or a function with a zero.
-    pub(super) fn smooth(name: &'static str, f: fn(f64) -> f64) -> Self {
-        Self::new(name, Truth::Smooth(Box::new(f)), Scale::One)
-    }
-
-    pub(super) fn periodic(name: &'static str, f: fn(f64) -> f64, of: Circular) -> Self {
-        let quarter_turns = (1..=8).map(|n| f64::from(n) * std::f64::consts::FRAC_PI_2);
-        let edges = quarter_turns.flat_map(|x| [-x, x]).collect();
-        Self { edges, ..Self::new(name, Truth::Periodic(Box::new(f), of), Scale::One) }
-    }
-
-    pub(super) fn exact<F>(name: &'static str, f: F) -> Self
-    where
-        F: Fn(f64) -> f64 + Copy + Send + Sync + 'static,
-    {
-        let bulk = move |arch: Arch, start: u32, want: &mut [f64]| {
-            vectorize(
-                arch,
-                #[inline(always)]
-                || {
-                    for (offset, want) in want.iter_mut().enumerate() {
-                        *want = f(f32::from_bits(start.wrapping_add(offset as u32)).into());
-                    }
-                },
-            );
-        };
-        Self::new(name, Truth::Exact(Box::new(f), Box::new(bulk)), Scale::Exact)
-    }
-
-    pub(super) fn binary(name: &'static str, f: fn(f64, f64) -> f64) -> Self {
-        Self::new(name, Truth::Binary(f), Scale::None)
-    }
-
-    pub(super) fn scale(self, scale: Scale) -> Self {
-        Self { scale, ..self }
-    }
-
-    pub(super) fn range(self, least: f64, greatest: f64) -> Self {
-        Self { range: (least, greatest), ..self }
-    }
-
-    pub(super) fn edges(self, edges: &[f64]) -> Self {
-        Self { edges: edges.to_vec(), ..self }
-    }
-
-    /// Attention masks reach this op, so they are in its working range.
-    pub(super) fn masks(self) -> Self {
-        Self { masks: true, ..self }
-    }
-
-    pub(super) fn opsets(mut self, f32: i64, f16: i64, bf16: i64) -> Self {
-        self.node.opsets = [f32, f16, bf16];
-        self
-    }
-
-    /// This is ONNX's `op_type` with one attribute set.
-    pub(super) fn variant(
-        mut self,
-        op_type: &'static str,
-        key: &'static str,
-        value: Attribute,
-    ) -> Self {
-        self.node.op_type = op_type;
-        self.node.attributes.push((key, value));
-        self
-    }
-
-    pub(super) fn constants(mut self, constants: &[f64]) -> Self {
-        self.node.constants = constants.to_vec();
-        self
-    }
-
     pub fn axis(&self) -> Axis {
-        if matches!(self.truth, Truth::Binary(_)) { Axis::Plane } else { Axis::Binade }
+        if matches!(self.truth, Truth::Binary(..)) { Axis::Plane } else { Axis::Binade }
     }
 
     pub fn revision(&self) -> u32 {
         self.revision
     }
 
+    /// Whether the op is swept with inputs of `dtype`.
     pub fn supports(&self, dtype: Dtype) -> bool {
-        matches!(dtype, Dtype::F32 | Dtype::F16 | Dtype::Bf16)
+        match (self.node.cast_to, dtype) {
+            (Some(to), _) => to != dtype,
+            (_, Dtype::F32 | Dtype::F16 | Dtype::Bf16) => true,
+            (_, Dtype::I32 | Dtype::I64) => self.whole.is_some(),
+            (_, Dtype::F64) => {
+                self.axis() == Axis::Binade && (self.wide.is_some() || self.scale == Scale::Exact)
+            }
+        }
     }
 
     pub fn working_range(&self, dtype: Dtype) -> WorkingRange {
         match self.scale {
+            _ if !dtype.is_float() => WorkingRange::up_to(dtype.largest() + 1.0),
             Scale::Exact | Scale::Divisor => WorkingRange::up_to(dtype.largest()),
             _ if self.masks => WorkingRange::with_masks(-dtype.largest()),
             _ => WorkingRange::usual(),
         }
     }
 
-    /// The true value for one input tuple.
+    /// Whether there is one right result for these bit patterns. No plan holds any others.
+    pub fn defines(&self, dtype: Dtype, bits: &[u64]) -> bool {
+        if !dtype.is_float() {
+            return self.whole_truth(dtype, bits).is_some();
+        }
+        self.node.cast_to.is_none_or(|to| cast::defines(dtype.decode(bits[0]), to))
+    }
+
+    #[inline]
+    fn in_f64(&self, input: &[f64]) -> f64 {
+        match &self.truth {
+            Truth::Smooth(f) | Truth::Periodic(f, _) | Truth::Exact(f, _) => f(input[0]),
+            Truth::Binary(f, _) => f(input[0], input[1]),
+        }
+    }
+
+    /// Whether an infinite true value for this input is an overflow, and no pole or limit.
+    pub(crate) fn is_ordinary(&self, input: &[f64]) -> bool {
+        input.iter().all(|x| x.is_finite() && *x != 0.0 && !self.edges.contains(x))
+    }
+
+    /// The true value for one input tuple, with bits to spare for f32 and narrower formats.
     #[inline]
     pub fn truth(&self, input: &[f64]) -> f64 {
-        let want = match &self.truth {
-            Truth::Smooth(f) | Truth::Periodic(f, _) | Truth::Exact(f, _) => f(input[0]),
-            Truth::Binary(f) => f(input[0], input[1]),
-        };
-        let is_ordinary = |x: &f64| x.is_finite() && *x != 0.0 && !self.edges.contains(x);
-        if want.abs() > BEYOND_F64 && input.iter().all(is_ordinary) {
+        let want = self.in_f64(input);
+        if want.abs() > BEYOND_F64 && self.scale != Scale::Exact && self.is_ordinary(input) {
             BEYOND_F64.copysign(want)
         } else {
             want
         }
     }
-}
 
-impl Node {
-    /// The oldest opset that has this node for `dtype`, so that old runtimes can load it.
-    pub fn opset(&self, dtype: Dtype) -> i64 {
-        match dtype {
-            Dtype::F16 => self.opsets[1],
-            Dtype::Bf16 => self.opsets[2],
-            _ => self.opsets[0],
+    /// The true value for an f64 input, as the nearest f64 and what is left over.
+    pub fn fine_truth(&self, x: f64) -> (f64, f64) {
+        let plain = self.in_f64(&[x]);
+        let is_zero = plain == 0.0 && (x == 0.0 || x.abs() > DECAYED_FROM);
+        match &self.wide {
+            Some(f) if x.is_finite() && plain.is_finite() && !is_zero => {
+                wide::split(&f(&wide::of(x), &Wide::ZERO))
+            }
+            _ => (plain, 0.0),
         }
+    }
+
+    /// The one right result for the bit patterns of integers, if there is one.
+    pub fn whole_truth(&self, dtype: Dtype, bits: &[u64]) -> Option<Number> {
+        let [a, b] = [0, bits.len() - 1].map(|at| i128::from(dtype.int(bits[at])));
+        if let Some(to) = self.node.cast_to {
+            return cast::from_int(a, to);
+        }
+        let limit = 1 << dtype.precision();
+        // The quotient overflows, and hardware traps on that even where only the rest is wanted.
+        let traps = self.scale == Scale::Divisor && (a, b) == (-limit, -1);
+        let want = self.whole.as_ref()?(a, b)?;
+        ((-limit..limit).contains(&want) && !traps).then_some(Number::Int(want as i64))
     }
 }

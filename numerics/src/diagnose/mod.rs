@@ -61,8 +61,7 @@ fn describe(curve: &Curve, patch: &Patch<'_>) -> Finding {
         if let Some(parameter) = curve.axis.parameter() {
             return stress::classify(curve.dtype, parameter, spots);
         }
-        let shapes: Vec<_> = spots.iter().filter_map(|spot| spot.evidence.shape).collect();
-        shape::classify(curve.dtype, &shapes)
+        shape::classify(curve, spots)
     };
     let ((kind, detail), severity) = match symptom {
         Symptom::Underflow | Symptom::FlushedInput => ((Kind::FlushToZero, None), Severity::Note),

@@ -3,9 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use super::shape::classify;
 use crate::axis::BINS_PER_BINADE;
 use crate::curve::Evidence;
-use crate::{Axis, Bin, Cell, Curve, Symptom};
+use crate::{Axis, Bin, Cell, Curve, Dtype, Kind, Symptom};
 
 /// Stretches further apart than this are taken for separate faults. Within it, a fault that hits
 /// only some inputs may well skip bins.
@@ -36,18 +37,33 @@ pub(super) fn patches(curve: &Curve) -> Vec<Patch<'_>> {
             group.push(Spot { bin, cell, evidence });
         }
     }
+    let is_one = |side: i32| is_one_fault(curve, groups.get(&(Symptom::Lost, side)));
+    let whole_sides: Vec<i32> = (-1..=1).filter(|&side| is_one(side)).collect();
     for side in -1..=1 {
-        fold_chance_zeros(&mut groups, side);
+        fold_chance_zeros(&mut groups, side, whole_sides.contains(&side));
     }
-    let split = |((symptom, _), spots)| {
-        stretches(curve, spots).into_iter().map(move |spots| Patch { symptom, spots })
+    let split = |((symptom, side), spots)| {
+        let is_whole = symptom == Symptom::Lost && whole_sides.contains(&side);
+        let stretches = if is_whole { vec![spots] } else { stretches(curve, spots) };
+        stretches.into_iter().map(move |spots| Patch { symptom, spots })
     };
     groups.into_iter().flat_map(split).collect()
 }
 
+/// Whether all wrong values of one side, zeros included, are taken for one fault. A narrow format
+/// fails in scattered places and gives zero below its range, and so does nearly any wrong formula
+/// on the plane, among integers or in f64.
+fn is_one_fault(curve: &Curve, lost: Option<&Vec<Spot<'_>>>) -> bool {
+    lost.is_some_and(|lost| match (&curve.axis, curve.dtype) {
+        (Axis::Parameter(_), _) => false,
+        (Axis::Plane, _) | (_, Dtype::F64 | Dtype::I32 | Dtype::I64) => true,
+        _ => classify(curve, lost).0 == Kind::ReducedPrecision,
+    })
+}
+
 /// Wrong values hit zero now and then. Zero is a fault of its own only where it takes over a bin.
-fn fold_chance_zeros(groups: &mut BTreeMap<(Symptom, i32), Vec<Spot<'_>>>, side: i32) {
-    let by_chance = |spot: &Spot<'_>| spot.evidence.n < spot.cell.count(Symptom::Lost);
+fn fold_chance_zeros(groups: &mut BTreeMap<(Symptom, i32), Vec<Spot<'_>>>, side: i32, all: bool) {
+    let by_chance = |spot: &Spot<'_>| all || spot.evidence.n < spot.cell.count(Symptom::Lost);
     let key = (Symptom::Zero, side);
     if groups.get(&key).is_some_and(|zeros| zeros.iter().all(by_chance)) {
         let zeros = groups.remove(&key).unwrap_or_default();

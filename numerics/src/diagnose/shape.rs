@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Dtype, Kind, Number};
+use super::patch::Spot;
+use crate::{Axis, Curve, Dtype, Kind, Number};
 
 /// Figures over some of a bin's wrong results, enough to tell the kinds apart.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,7 +61,11 @@ impl Shape {
 }
 
 /// Names a fault from the shapes in its bins, and gives what else they tell.
-pub(super) fn classify(dtype: Dtype, shapes: &[Shape]) -> (Kind, Option<String>) {
+pub(super) fn classify(curve: &Curve, spots: &[Spot<'_>]) -> (Kind, Option<String>) {
+    let shapes: &[Shape] = &spots.iter().filter_map(|spot| spot.evidence.shape).collect::<Vec<_>>();
+    let dtype = curve.dtype;
+    // Inputs on the plane have no neighbours, and integer results come in steps anyway.
+    let can_show_steps = curve.axis == Axis::Binade && dtype.is_float();
     let Some(whole) = shapes.iter().copied().reduce(Shape::merge) else {
         return (Kind::WrongValue, None);
     };
@@ -73,7 +78,7 @@ pub(super) fn classify(dtype: Dtype, shapes: &[Shape]) -> (Kind, Option<String>)
         let detail =
             format!("Results have {} significant bits of {}.", whole.bits, dtype.precision());
         (Kind::ReducedPrecision, Some(detail))
-    } else if is_staircase(shapes) {
+    } else if can_show_steps && is_staircase(shapes) {
         (Kind::Cancellation, None)
     } else {
         (Kind::WrongValue, None)
@@ -95,9 +100,11 @@ fn is_staircase(shapes: &[Shape]) -> bool {
 fn is_narrow(dtype: Dtype, bits: u32, shapes: &[Shape]) -> bool {
     const MIN_BINS: usize = 4;
     const MIN_BITS_MISSING: u32 = 3;
+    /// No runtime computes in less than bf16. Fewer bits are those of a small remainder.
+    const MIN_BITS: u32 = Dtype::Bf16.precision() as u32;
     let varied = shapes.iter().filter(|shape| shape.least != shape.most);
     let alike = varied.clone().filter(|shape| shape.bits >= bits.saturating_sub(1)).count();
-    bits <= dtype.precision() as u32 - MIN_BITS_MISSING
+    (MIN_BITS..=dtype.precision() as u32 - MIN_BITS_MISSING).contains(&bits)
         && alike >= MIN_BINS
         && alike * 4 >= varied.count() * 3
 }

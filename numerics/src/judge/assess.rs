@@ -14,7 +14,7 @@ pub(crate) struct Rules {
     pub exact: bool,
     /// True values from here on round to infinity.
     pub overflow: f64,
-    near_overflow: f64,
+    pub near_overflow: f64,
     min_normal: f64,
     ulps_in_one: f64,
 }
@@ -57,11 +57,19 @@ impl Rules {
         }
     }
 
+    /// The rules for results of the format `output`, in a case of `dtype`.
+    pub fn of_cast(dtype: Dtype, output: Dtype) -> Self {
+        let rules = Self::new(output, (f64::NEG_INFINITY, f64::INFINITY), true);
+        let tiny = dtype.limits().tiny.max(rules.limits.tiny);
+        Self { limits: Limits { tiny, ..dtype.limits() }, ..rules }
+    }
+
     /// `error / ulp(size)`, by arithmetic on the exponent in place of a division.
     #[inline(always)]
     pub fn in_ulps(&self, error: f64, size: f64) -> f64 {
         let exponent = larger(size, self.min_normal).to_bits() & EXPONENT_MASK;
-        error * f64::from_bits((2046_u64 << 52).wrapping_sub(exponent)) * self.ulps_in_one
+        // Twice the reciprocal, which is a normal number even for the top binade of f64.
+        error * f64::from_bits(EXPONENT_MASK - exponent) * (self.ulps_in_one / 2.0)
     }
 
     #[inline(always)]
@@ -71,10 +79,17 @@ impl Rules {
 
     /// scaled error = (|got - want| - allowance) / ulp(max(|want|, scale))
     #[inline(always)]
-    pub fn assess_allowing(
+    pub fn assess_allowing(&self, got: f64, want: f64, tolerance: (f64, f64)) -> Assessment {
+        self.assess_error(got, want, (got - want).abs(), tolerance)
+    }
+
+    /// For a true value that f64 does not hold: `want` is near it, and `error` is exact.
+    #[inline(always)]
+    pub fn assess_error(
         &self,
         got: f64,
         want: f64,
+        error: f64,
         (scale, allowance): (f64, f64),
     ) -> Assessment {
         let Limits { lost, noise, tiny, .. } = self.limits;
@@ -84,7 +99,6 @@ impl Rules {
         let overflows = !due & (want_size < f64::INFINITY);
         let same_sign = (got < 0.0) == (want < 0.0);
 
-        let error = (got - want).abs();
         let ulp = self.in_ulps(error, want_size);
         let scaled = self.in_ulps(larger(error - allowance, 0.0), larger(want_size, scale));
         let scaled = if self.exact & (error > 0.0) { larger(scaled, lost) } else { scaled };

@@ -65,6 +65,12 @@ impl Block {
         );
     }
 
+    /// Takes assessments that were made one by one.
+    pub fn set(&mut self, assessments: impl Iterator<Item = Assessment>) {
+        let fields = assessments.map(|each| (each.ulp, each.scaled, each.symptoms));
+        (self.ulp, self.scaled, self.symptoms) = fields.collect();
+    }
+
     /// Replaces each assessment by what `revise` makes of it and its index.
     pub fn revise(&mut self, revise: impl Fn(usize, Assessment) -> Assessment) {
         for at in 0..self.ulp.len() {
@@ -75,8 +81,9 @@ impl Block {
         }
     }
 
-    pub fn record(&self, arch: Arch, source: &Source<'_>, cell: &mut Cell) {
-        let (worst, present) = vectorize(
+    /// The largest ULP, scaled and set-aside errors, and the bits of all symptoms.
+    fn summary(&self, arch: Arch) -> ([f64; 3], u32) {
+        vectorize(
             arch,
             #[inline(always)]
             || {
@@ -87,7 +94,18 @@ impl Block {
                 ];
                 (worst, self.symptoms.iter().fold(0, |all, symptoms| all | symptoms))
             },
-        );
+        )
+    }
+
+    /// Whether the block has a symptom, or an error above those that `cell` holds.
+    pub fn adds_to(&self, arch: Arch, cell: &Cell) -> bool {
+        let (worst, present) = self.summary(arch);
+        let held = [&cell.ulp, &cell.scaled, &cell.aside].map(Peak::bar);
+        present != 0 || worst.into_iter().zip(held).any(|(worst, held)| worst > held)
+    }
+
+    pub fn record(&self, arch: Arch, source: &Source<'_>, cell: &mut Cell) {
+        let (worst, present) = self.summary(arch);
         cell.n += self.ulp.len() as u64 * source.weight;
         offer(&mut cell.ulp, &self.ulp, worst[0], |exact| exact.ulp, source);
         offer(&mut cell.scaled, &self.scaled, worst[1], |exact| exact.scaled, source);
@@ -123,6 +141,13 @@ impl Block {
     }
 }
 
+impl Peak {
+    /// The error that a result must reach to take `slot`.
+    pub(super) fn bar(slot: &Option<Self>) -> f64 {
+        slot.as_ref().map_or(NEGLIGIBLE_ULP, Self::error)
+    }
+}
+
 /// The greatest of `sign * value`, and at least 0.
 #[inline(always)]
 fn greatest(values: &[f64], sign: f64) -> f64 {
@@ -144,7 +169,7 @@ fn offer(
     field: fn(Assessment) -> f64,
     source: &Source<'_>,
 ) {
-    if error.abs() < slot.as_ref().map_or(NEGLIGIBLE_ULP, Peak::error) {
+    if error.abs() < Peak::bar(slot) {
         return;
     }
     if let Some(at) = column.iter().position(|&other| other == error) {

@@ -12,7 +12,7 @@ use super::{Cells, Judge};
 use crate::catalog::Truth;
 use crate::plan::bin_end;
 use crate::vector::vectorize;
-use crate::{Axis, Cell, Dtype, Point};
+use crate::{Axis, Cell, Dtype};
 
 /// The most inputs under one cubic. Most of the axis is so far from 1 that this many fit.
 const FIT_LEN: usize = 1 << 16;
@@ -192,7 +192,7 @@ impl Judge<'_> {
             let (input, got) = ([run.input(at)], self.got[at]);
             let want = self.op.truth(&input);
             let exact = self.rules.assess(got, want, self.scale.of(want));
-            (Point::new(Dtype::F32, &input, got, want), Some(exact))
+            (self.point(&input, got, want), Some(exact))
         };
         let (got, want) = (&self.got[..], &self.want[..]);
         let source =

@@ -1,12 +1,15 @@
 //! The judge: from a runtime's results to the cells of a curve.
 //!
 //! [`Judge::listed`] is the plain one: it computes the true value of every input. For consecutive
-//! f32 inputs [`Judge::consecutive`] gives the same cells, to 0.01 ULP, at a fraction of the cost.
+//! f32 inputs [`Judge::consecutive`] gives the same cells, to 0.01 ULP, at a fraction of the cost,
+//! and so does [`Judge::rows`] for pairs of 16-bit inputs.
 
 mod assess;
 mod block;
 mod dense;
 mod fit;
+mod listed;
+mod pairs;
 mod periodic;
 mod screen;
 mod tensor;
@@ -14,12 +17,17 @@ mod tensor;
 pub use block::NEGLIGIBLE_ULP;
 pub use tensor::{Expected, tensor};
 
+use std::borrow::Cow;
+
+use bytemuck::Pod;
+use itertools::iproduct;
+
 use crate::catalog::{Op, Scale};
 use crate::plan::{Batch, Sample};
 use crate::vector::Arch;
-use crate::{Bin, Cell, Dtype, Point, Symptom};
+use crate::{Axis, Bin, Cell, Dtype, Number, Point, Symptom};
 use assess::{Assessment, Rules, bit};
-use block::{Block, Source};
+use block::Block;
 
 pub type Cells = Vec<(Bin, Cell)>;
 
@@ -63,12 +71,17 @@ impl<'a> Judge<'a> {
         let (floor, square) = match op.scale {
             Scale::One => (1.0, 0.0),
             Scale::Tangent => (1.0, 1.0),
-            Scale::None | Scale::Exact | Scale::Divisor => (0.0, 0.0),
+            Scale::Divisor => (op.node.constants.first().map_or(0.0, |by| by.abs()), 0.0),
+            Scale::None | Scale::Exact => (0.0, 0.0),
+        };
+        let rules = match op.node.cast_to {
+            Some(output) => Rules::of_cast(dtype, output),
+            None => Rules::new(dtype, op.range, op.scale == Scale::Exact),
         };
         Self {
             op,
             dtype,
-            rules: Rules::new(dtype, op.range, op.scale == Scale::Exact),
+            rules,
             scale: ScaleOfWant { floor, square },
             arch,
             got: Vec::new(),
@@ -82,63 +95,59 @@ impl<'a> Judge<'a> {
     pub fn batch(&mut self, batch: &Batch, output: &[u8]) -> Cells {
         match batch {
             Batch::Listed(sample) => self.listed(sample, output),
-            Batch::Consecutive { start, .. } => match bytemuck::try_cast_slice(output) {
-                Ok(got) => self.consecutive(*start, got),
-                Err(_) => self.consecutive(*start, &bytemuck::pod_collect_to_vec(output)),
-            },
+            Batch::Rows { seconds, .. } => self.rows(seconds.clone(), &elements(output)),
+            Batch::Consecutive { start, .. } if self.op.node.cast_to.is_none() => {
+                self.consecutive(*start, &elements(output))
+            }
+            Batch::Consecutive { start, .. } => {
+                // Every right result of a cast from f32 is an f32 again.
+                let got = self.op.node.output(self.dtype).read(output);
+                if got.iter().all(|&got| f64::from(got as f32) == got || got.is_nan()) {
+                    self.consecutive(*start, &got.iter().map(|&got| got as f32).collect::<Vec<_>>())
+                } else {
+                    self.listed(&Sample::line(self.dtype, batch.operands().remove(0)), output)
+                }
+            }
         }
     }
 
-    pub fn listed(&mut self, sample: &Sample, output: &[u8]) -> Cells {
-        let (axis, dtype) = (self.op.axis(), self.dtype);
-        let arity = axis.arity();
-        let mut cells = Cells::new();
-        let mut inputs: Vec<Input> = Vec::new();
-        for (bin, range) in sample.blocks() {
-            inputs.clear();
-            inputs.resize(range.len(), [0.0; 2]);
-            for (operand, bits) in sample.operands().iter().enumerate() {
-                let pairs = inputs.iter_mut().zip(&bits[range.clone()]);
-                pairs.for_each(|(input, &bits)| input[operand] = dtype.decode(bits));
-            }
-            self.got = dtype.read(&output[range.start * dtype.size()..range.end * dtype.size()]);
-            self.want.clear();
-            self.want.extend(inputs.iter().map(|input| self.op.truth(&input[..arity])));
-            self.assess(&inputs[0][..arity], |at| inputs[at]);
-
-            let (got, want) = (&self.got[..], &self.want[..]);
-            let witness =
-                |at: usize| (Point::new(dtype, &inputs[at][..arity], got[at], want[at]), None);
-            let source =
-                Source { axis: &axis, got, want, weight: 1, shapes: usize::MAX, witness: &witness };
-            let mut cell = Cell::default();
-            self.block.record(self.arch, &source, &mut cell);
-            cells.push((*bin, cell));
-        }
-        cells
+    fn point(&self, input: &[f64], got: f64, want: f64) -> Point {
+        let Point(input, short, want) = Point::new(self.dtype, input, got, want);
+        Point(input, self.op.node.cast_to.map_or(short, |_| Number::from(got)), want)
     }
 
     /// Assesses `self.got` against `self.want`. The results are of one bin, that of `first`.
     fn assess(&mut self, first: &[f64], input: impl Fn(usize) -> Input) {
-        let (op, dtype, rules, scale) = (self.op, self.dtype, self.rules, self.scale);
+        let (op, rules, scale) = (self.op, self.rules, self.scale);
         let (got, want) = (&self.got[..], &self.want[..]);
         match op.scale {
-            Scale::Divisor => self.block.assess(self.arch, rules, (got, want), |at, _| {
-                (Some(input(at)[1].abs()).filter(|divisor| divisor.is_finite()).unwrap_or(0.0), 0.0)
-            }),
+            Scale::Divisor if op.axis() == Axis::Plane => {
+                self.block.assess(self.arch, rules, (got, want), |at, _| {
+                    (Some(input(at)[1].abs()).filter(|by| by.is_finite()).unwrap_or(0.0), 0.0)
+                });
+            }
             _ => self.block.assess(self.arch, rules, (got, want), |_, want| (scale.of(want), 0.0)),
         }
+        self.excuse(first, input);
+    }
 
+    /// Sets aside flushed inputs, and notes zeros of the other sign.
+    fn excuse(&mut self, first: &[f64], input: impl Fn(usize) -> Input) {
+        let (op, dtype, rules) = (self.op, self.dtype, self.rules);
+        let (got, want) = (&self.got[..], &self.want[..]);
         // No bin has both normal and subnormal values, nor both zero and anything else.
         if first.iter().any(|&x| dtype.is_subnormal(x)) {
             self.block.revise(|at, plain| {
                 if plain.ulp < 0.0 || (plain.symptoms == 0 && plain.ulp <= rules.limits.noise) {
                     return plain;
                 }
-                [0.0, dtype.min_normal()].into_iter().fold(plain, |plain, size| {
-                    let flush = |x: f64| if dtype.is_subnormal(x) { size.copysign(x) } else { x };
-                    let flushed = op.truth(&input(at).map(flush)[..first.len()]);
-                    rules.excuse_flush(plain, got[at], flushed)
+                // Each input on its own: a / b as a * (1 / b) loses a subnormal b and keeps a.
+                let [a, b] = input(at).map(|x| {
+                    let flushed = [0.0, dtype.min_normal()].map(|size| size.copysign(x));
+                    [x].into_iter().chain(flushed).take(if dtype.is_subnormal(x) { 3 } else { 1 })
+                });
+                iproduct!(a, b).skip(1).fold(plain, |plain, (a, b)| {
+                    rules.excuse_flush(plain, got[at], op.truth(&[a, b][..first.len()]))
                 })
             });
         } else if first == [0.0] && op.truth(&[0.0]).to_bits() != op.truth(&[-0.0]).to_bits() {
@@ -149,4 +158,10 @@ impl<'a> Judge<'a> {
             });
         }
     }
+}
+
+/// The elements of a tensor, copied only if they are not aligned.
+fn elements<T: Pod>(bytes: &[u8]) -> Cow<'_, [T]> {
+    bytemuck::try_cast_slice(bytes)
+        .map_or_else(|_| bytemuck::pod_collect_to_vec(bytes).into(), Cow::Borrowed)
 }

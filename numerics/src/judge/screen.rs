@@ -1,7 +1,7 @@
 //! The cheap pass over every result: it proves of most blocks that they hold nothing to record.
 
 use super::assess::{Rules, larger};
-use super::block::{LANES, NEGLIGIBLE_ULP};
+use super::block::LANES;
 use super::fit::Cubic;
 use crate::vector::{Arch, vectorize};
 use crate::{Cell, Peak};
@@ -52,9 +52,7 @@ impl Bounds {
     }
 
     pub fn may_beat(&self, cell: &Cell) -> bool {
-        let beats = |bound: f64, peak: &Option<Peak>| {
-            bound > peak.as_ref().map_or(NEGLIGIBLE_ULP, Peak::error) + SLACK_ULP
-        };
+        let beats = |bound: f64, peak: &Option<Peak>| bound > Peak::bar(peak) + SLACK_ULP;
         beats(self.ulp, &cell.ulp)
             || beats(self.scaled, &cell.scaled)
             || beats(self.aside, &cell.aside)

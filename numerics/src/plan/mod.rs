@@ -3,41 +3,32 @@
 //! A plan is a fixed function of op, dtype and depth. Changing one changes every curve, so it
 //! needs a new method revision.
 
+mod batch;
 mod line;
 mod onset;
 mod plane;
 mod random;
+mod row;
+mod whole;
 
+pub use batch::{Batch, Sample};
 pub(crate) use line::bin_end;
 pub use onset::OnsetSearch;
 pub use random::Random;
+pub(crate) use row::Row;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use crate::catalog::Op;
-use crate::{Axis, Bin, Curve, Depth, Dtype};
+use crate::dtype::pow2;
+use crate::{Axis, Curve, Depth, Dtype};
 
 /// Inputs in one call of a full sweep: enough to hide the cost of a call into Python, and few
 /// enough to stay in the last-level cache.
 const FULL_BATCH_LEN: usize = 1 << 20;
-/// A full sweep of a plane takes this many samples, each of its own seed.
-const FULL_PLANE_SAMPLES: usize = 64;
-
-pub enum Batch {
-    /// The f32 bit patterns from `start` on.
-    Consecutive {
-        start: u32,
-        len: usize,
-    },
-    Listed(Sample),
-}
-
-/// Inputs as bit patterns, grouped by bin and in each bin nearest to the origin first.
-pub struct Sample {
-    operands: Vec<Vec<u64>>,
-    blocks: Vec<(Bin, Range<usize>)>,
-}
+/// Where there are too many inputs to try, a full sweep takes this many samples, each of its own
+/// seed.
+const FULL_SAMPLES: usize = 64;
 
 #[derive(Clone, Copy)]
 pub struct Plan<'a> {
@@ -46,92 +37,91 @@ pub struct Plan<'a> {
     pub depth: Depth,
 }
 
-impl Sample {
-    /// Inputs of a unary op.
-    pub fn line(dtype: Dtype, mut bits: Vec<u64>) -> Self {
-        // A stable sort only merges the ascending runs that a plan is made of.
-        bits.sort();
-        bits.dedup();
-        let (mut blocks, mut from) = (Vec::new(), 0);
-        while let Some(&first) = bits.get(from) {
-            let end = bin_end(dtype, first);
-            let len = bits[from..].partition_point(|&bits| bits < end).max(1);
-            blocks.push((Axis::Binade.bin(&[dtype.decode(first)]), from..from + len));
-            from += len;
-        }
-        Self { operands: vec![bits], blocks }
-    }
-
-    /// The inputs at `indices`, in that order and each as a block of its own.
-    pub fn pick(&self, indices: &[usize]) -> Self {
-        let pick = |bits: &Vec<u64>| indices.iter().map(|&index| bits[index]).collect();
-        let bin = |index| self.blocks[self.blocks.partition_point(|block| block.1.end <= index)].0;
-        let blocks = indices.iter().enumerate().map(|(at, &index)| (bin(index), at..at + 1));
-        Self { operands: self.operands.iter().map(pick).collect(), blocks: blocks.collect() }
-    }
-
-    pub fn operands(&self) -> &[Vec<u64>] {
-        &self.operands
-    }
-
-    pub fn blocks(&self) -> &[(Bin, Range<usize>)] {
-        &self.blocks
-    }
-}
-
-impl Batch {
-    /// The number of results that the batch asks for.
-    pub fn results(&self) -> usize {
-        match self {
-            Self::Consecutive { len, .. } => *len,
-            Self::Listed(sample) => sample.operands[0].len(),
-        }
-    }
-
-    /// The bit patterns of each operand, spelled out.
-    pub fn operands(&self) -> Vec<Vec<u64>> {
-        match self {
-            Self::Consecutive { start, len } => vec![(u64::from(*start)..).take(*len).collect()],
-            Self::Listed(sample) => sample.operands.clone(),
-        }
-    }
-}
-
 impl<'a> Plan<'a> {
     /// The plans that a sweep at `depth` runs: the quick one, then the full one if asked for. With
-    /// only 65,536 possible inputs, the full one is quick too and there is no other.
+    /// only 65,536 possible inputs, the full one is quick too and there is no other. In f64, whose
+    /// true values are slow, there is only the quick one.
     pub fn all(op: &'a Op, dtype: Dtype, depth: Depth) -> Vec<Self> {
         let depths: &[Depth] = match depth {
             _ if op.axis() == Axis::Binade && dtype.size() == 2 => &[Depth::Full],
-            Depth::Quick => &[Depth::Quick],
-            Depth::Full => &[Depth::Quick, Depth::Full],
+            Depth::Full if dtype != Dtype::F64 => &[Depth::Quick, Depth::Full],
+            _ => &[Depth::Quick],
         };
         depths.iter().map(|&depth| Self { op, dtype, depth }).collect()
     }
 
+    /// Whether the plan holds every input for which the op is defined.
+    fn is_exhaustive(&self) -> bool {
+        let bytes = self.dtype.size() * self.op.axis().arity();
+        self.depth == Depth::Full && self.dtype.is_float() && bytes <= 4
+    }
+
+    fn rows_in_batch(&self) -> usize {
+        if self.op.node.has_scalar { 1 } else { FULL_BATCH_LEN / Row::LEN }
+    }
+
+    /// The batches of consecutive f32 values of each sign. A cast to integers ends with their range.
+    fn batches_of_sign(&self) -> usize {
+        let end = match self.op.node.cast_to.filter(|to| !to.is_float()) {
+            Some(to) => Dtype::F32.encode(pow2(to.precision())),
+            None => line::sign_bit(Dtype::F32),
+        };
+        end as usize / FULL_BATCH_LEN
+    }
+
+    /// The calls that one sample takes.
+    fn calls(&self) -> usize {
+        if self.op.node.has_scalar { plane::scalars(self.op, self.dtype, 0).len() } else { 1 }
+    }
+
     pub fn batches(&self) -> usize {
-        match (self.op.axis(), self.depth) {
-            (Axis::Binade, Depth::Full) if self.dtype == Dtype::F32 => (1 << 32) / FULL_BATCH_LEN,
-            (Axis::Plane, Depth::Full) => FULL_PLANE_SAMPLES,
-            _ => 1,
+        match (self.is_exhaustive(), self.op.axis()) {
+            (true, Axis::Plane) => Row::LEN / self.rows_in_batch(),
+            (true, _) if self.dtype == Dtype::F32 => 2 * self.batches_of_sign(),
+            (false, _) if self.depth == Depth::Full => FULL_SAMPLES * self.calls(),
+            _ => self.calls(),
         }
     }
 
     pub fn batch(&self, index: usize) -> Batch {
-        let dtype = self.dtype;
-        match (self.op.axis(), self.depth) {
-            (Axis::Plane, _) => Batch::Listed(plane::sample(dtype, index as u64)),
-            (_, Depth::Quick) => Batch::Listed(line::sample(dtype, &self.op.edges)),
-            _ if dtype == Dtype::F32 => {
-                Batch::Consecutive { start: (index * FULL_BATCH_LEN) as u32, len: FULL_BATCH_LEN }
+        let Self { op, dtype, .. } = *self;
+        let line = |mut bits: Vec<u64>| {
+            bits.retain(|&bits| op.defines(dtype, &[bits]));
+            Batch::Listed(Sample::line(dtype, bits))
+        };
+        match (self.is_exhaustive(), op.axis()) {
+            (true, Axis::Plane) => {
+                let [start, end] = [index, index + 1].map(|at| (at * self.rows_in_batch()) as u64);
+                Batch::Rows { dtype, seconds: start..end }
             }
-            _ => Batch::Listed(Sample::line(dtype, (0..1 << 16).collect())),
+            (true, _) if dtype == Dtype::F32 => {
+                let (sign, at) = (index / self.batches_of_sign(), index % self.batches_of_sign());
+                let start = ((sign << 31) + at * FULL_BATCH_LEN) as u32;
+                Batch::Consecutive { start, len: FULL_BATCH_LEN }
+            }
+            (true, _) => line((0..1 << 16).collect()),
+            (_, Axis::Plane) if op.node.has_scalar => {
+                let scalar = plane::scalars(op, dtype, (index / self.calls()) as u64);
+                Batch::Listed(plane::by_scalar(
+                    op,
+                    dtype,
+                    scalar[index % scalar.len()],
+                    index as u64,
+                ))
+            }
+            (_, Axis::Plane) => Batch::Listed(plane::sample(op, dtype, index as u64)),
+            _ if dtype.is_float() => line(line::sample(op, dtype)),
+            _ => Batch::Listed(whole::line(op, dtype, index as u64)),
         }
     }
 
     /// Whether the plan leaves gaps in which a finding's true onset may lie.
     pub fn needs_search(&self) -> bool {
-        (self.op.axis(), self.depth, self.dtype) == (Axis::Binade, Depth::Quick, Dtype::F32)
+        let is_quick_line = (self.op.axis(), self.depth) == (Axis::Binade, Depth::Quick);
+        // From f64, some inputs of a cast are left out, and the search would meet them.
+        is_quick_line
+            && (self.dtype == Dtype::F32
+                || (self.dtype == Dtype::F64 && self.op.node.cast_to.is_none()))
     }
 
     pub fn empty_curve(&self) -> Curve {

@@ -1,41 +1,67 @@
-//! A sample of two inputs: about a million pairs, spread over every bin of the plane.
+//! Samples of two inputs, spread over every bin of the plane.
 
 use std::ops::Range;
 
+use itertools::iproduct;
+
 use super::line::sign_bit;
-use super::{Random, Sample};
+use super::{Random, Sample, whole};
 use crate::axis::Span;
+use crate::catalog::Op;
 use crate::{Axis, Dtype};
 
 /// f32 has 2,025 bins.
-const PER_BIN: usize = 512;
+const PER_BIN: usize = 256;
+/// A scalar has each band of first operands to itself, and a band has several scalars. The
+/// sorts of pair go round a whole number of times in this, so the last pair is a plain one.
+const PER_BIN_AND_SCALAR: usize = 30;
+/// Kernels look for scalars such as these at run time, and take a shortcut. The first is the one
+/// that is also tried at other lengths.
+const FAMILIAR_SCALARS: [f64; 8] = [3.0, -3.0, 2.0, -2.0, 0.5, -0.5, 7.0, 10.0];
 
-pub(super) fn sample(dtype: Dtype, seed: u64) -> Sample {
+pub(super) fn sample(op: &Op, dtype: Dtype, seed: u64) -> Sample {
+    let (mut random, bands) = (Random::new(seed), Axis::bands());
+    let bins = iproduct!(&bands, &bands).map(|(&a, &b)| pairs(dtype, [a, b], PER_BIN, &mut random));
+    Sample::of_bins(op, dtype, bins)
+}
+
+/// The values that a scalar second operand takes: the familiar ones, and of each band the first
+/// and a random one.
+pub(super) fn scalars(op: &Op, dtype: Dtype, seed: u64) -> Vec<f64> {
     let mut random = Random::new(seed);
-    let mut sample = Sample { operands: vec![Vec::new(); 2], blocks: Vec::new() };
-    for bin in Axis::plane_bins() {
-        let spans = Axis::Plane.spans(bin);
-        let (a, b) = (patterns(dtype, spans[0]), patterns(dtype, spans[1]));
-        if a.is_empty() || b.is_empty() {
-            continue;
-        }
-        let corners = [a.start, a.end - 1].into_iter().flat_map(|a| [[a, b.start], [a, b.end - 1]]);
-        let drawn = (4..PER_BIN).map(|turn| pair(dtype, (&a, &b), turn, &mut random));
-        let distance = |pair: [u64; 2]| Axis::Plane.distance(&pair.map(|bits| dtype.decode(bits)));
-        let mut pairs: Vec<_> = corners.chain(drawn).map(|p| (distance(p).to_bits(), p)).collect();
-        pairs.sort_unstable();
+    let one = Span { near: 1.0, far: 1.0 };
+    let drawn = Axis::bands().into_iter().flat_map(|band| {
+        let pairs = pairs(dtype, [one, band], PER_BIN_AND_SCALAR, &mut random);
+        [pairs.first(), pairs.last()].map(|pair| Some(dtype.decode(pair?[1])))
+    });
+    let familiar = FAMILIAR_SCALARS.into_iter().filter(|&b| dtype.round(b) == b);
+    let is_defined = |b: &f64| op.defines(dtype, &[dtype.encode(0.0), dtype.encode(*b)]);
+    familiar.chain(drawn.flatten()).filter(is_defined).collect()
+}
 
-        let from = sample.operands[0].len();
-        for (operand, bits) in sample.operands.iter_mut().enumerate() {
-            bits.extend(pairs.iter().map(|(_, pair)| pair[operand]));
-        }
-        sample.blocks.push((bin, from..from + pairs.len()));
+/// Pairs whose second operand is `b`. All such samples have one length.
+pub(super) fn by_scalar(op: &Op, dtype: Dtype, b: f64, seed: u64) -> Sample {
+    let (mut random, bands, b) = (Random::new(seed), Axis::bands(), Span { near: b, far: b });
+    let bins = bands.iter().map(|&a| pairs(dtype, [a, b], PER_BIN_AND_SCALAR, &mut random));
+    Sample::of_bins(op, dtype, bins).padded(bands.len() * PER_BIN_AND_SCALAR)
+}
+
+/// At most `count` pairs within two spans, the corners first.
+fn pairs(dtype: Dtype, spans: [Span; 2], count: usize, random: &mut Random) -> Vec<[u64; 2]> {
+    if !dtype.is_float() {
+        return whole::pairs(dtype, spans, count, random);
     }
-    sample
+    let [a, b] = spans.map(|span| patterns(dtype, span));
+    if a.is_empty() || b.is_empty() {
+        return Vec::new();
+    }
+    let corners = iproduct!([a.start, a.end - 1], [b.start, b.end - 1]).map(<[u64; 2]>::from);
+    let drawn = (4..count).map(|turn| pair(dtype, (&a, &b), turn, random));
+    corners.chain(drawn).collect()
 }
 
 /// The bit patterns of `dtype` that lie in `span`.
-pub(super) fn patterns(dtype: Dtype, span: Span) -> Range<u64> {
+fn patterns(dtype: Dtype, span: Span) -> Range<u64> {
     if span.near.is_nan() || span.near == span.far {
         let only = dtype.encode(span.near);
         return only..only + 1;
@@ -59,16 +85,30 @@ fn pair(
     let plain = [draw(a), draw(b)];
     // Four significant bits: small integers, halves and the like.
     let round = |bits: u64| bits & !((1 << (dtype.precision() - 4)) - 1);
+    let integer = |bits: u64| dtype.encode(dtype.decode(bits).round());
     let nudge = |bits: u64, random: &mut Random| (bits + random.below(5)).saturating_sub(2);
-    let special = match turn % 8 {
+    let special = match turn % 10 {
         0 => plain.map(round),
         1 => [plain[0], round(plain[1])],
         // Nearly equal in size.
-        2 => [plain[0], nudge(plain[0] & !sign_bit(dtype), random) | (b.start & sign_bit(dtype))],
+        2 => [nudge(plain[1] & !sign_bit(dtype), random) | (a.start & sign_bit(dtype)), plain[1]],
         // Nearly a multiple.
         3 => {
             let [x, y] = plain.map(|bits| dtype.decode(bits));
             [nudge(dtype.encode((x / y).round() * y), random), plain[1]]
+        }
+        // The only exponents that a negative base has, odd ones too.
+        4 => [plain[0], integer(plain[1])],
+        // Close to an end of the band. Only a base near 1 has large powers that are finite.
+        5 | 6 => {
+            let reach = 1 << random.below(dtype.precision() as u64);
+            let distance = random.below(reach);
+            let near = if turn % 10 == 5 {
+                a.start + distance
+            } else {
+                a.end.saturating_sub(distance + 1)
+            };
+            [near, if random.below(2) == 0 { plain[1] } else { integer(plain[1]) }]
         }
         _ => plain,
     };

@@ -2,7 +2,7 @@
 
 use ulpwatch_numerics::Kind::*;
 use ulpwatch_numerics::Severity::*;
-use ulpwatch_numerics::catalog::{self, SELU_ALPHA, SELU_GAMMA};
+use ulpwatch_numerics::catalog::{SELU_ALPHA, SELU_GAMMA};
 use ulpwatch_numerics::diagnose::findings;
 use ulpwatch_numerics::{Curve, Dtype, Kind, Severity};
 
@@ -17,17 +17,6 @@ fn positive(curve: &Curve) -> Vec<(Kind, Severity, f32)> {
 
 fn kinds(curve: &Curve, severity: Severity) -> Vec<Kind> {
     findings(curve).iter().filter(|f| f.severity == severity).map(|f| f.kind).collect()
-}
-
-#[test]
-fn a_correctly_rounded_kernel_gets_no_finding() {
-    for op in catalog::ops() {
-        for dtype in [Dtype::F32, Dtype::F16, Dtype::Bf16].into_iter().filter(|&d| op.supports(d)) {
-            let curve = sweep_in(op, dtype, |input| op.truth(input));
-            assert_eq!(findings(&curve), [], "{} {dtype}", op.name);
-            assert!(curve.max_ulp() <= 0.5, "{} {dtype}: {}", op.name, curve.max_ulp());
-        }
-    }
 }
 
 #[test]

@@ -13,7 +13,8 @@ use crate::kernel::onset;
 const LEN: u32 = 1 << 16;
 
 fn unary_ops() -> Vec<&'static Op> {
-    catalog::ops().iter().filter(|op| op.axis() == Axis::Binade).collect()
+    let is_unary = |op: &&Op| op.axis() == Axis::Binade && op.node.cast_to.is_none();
+    catalog::ops().iter().filter(is_unary).collect()
 }
 
 fn rounded(op: &Op, start: u32) -> Vec<f32> {

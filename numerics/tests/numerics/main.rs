@@ -1,6 +1,10 @@
+mod binary;
 mod diagnosis;
+mod double;
 mod fast_judge;
 mod gate;
+mod healthy;
 mod kernel;
 mod method;
+mod pairs;
 mod truth;

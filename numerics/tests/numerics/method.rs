@@ -5,20 +5,28 @@
 
 use std::fmt::Write;
 
-use ulpwatch_numerics::catalog;
+use itertools::Itertools;
+use ulpwatch_numerics::catalog::Op;
 use ulpwatch_numerics::{Curve, Dtype};
 
-use crate::kernel::sweep_in;
+use crate::kernel::{cases, right, sweep_bits, sweep_in};
+
+/// The curve of a kernel that is a little off, so that every bin has a witness.
+fn rough(op: &Op, dtype: Dtype) -> Curve {
+    if dtype.is_float() && op.node.cast_to.is_none() {
+        sweep_in(op, dtype, |x| op.truth(x) * (1.0 + 3.0 * dtype.ulp(1.0)))
+    } else {
+        sweep_bits(op, dtype, |bits| right(op, dtype, bits) ^ (bits[0] & 1))
+    }
+}
 
 #[test]
 fn no_method_changes_without_a_new_revision() {
     let mut lines = String::new();
-    for op in catalog::ops() {
-        let curves: Vec<Curve> = [Dtype::F32, Dtype::F16, Dtype::Bf16]
-            .into_iter()
-            .filter(|&dtype| op.supports(dtype))
-            .map(|dtype| sweep_in(op, dtype, |x| op.truth(x) * (1.0 + 3.0 * dtype.ulp(1.0))))
-            .collect();
+    for (_, cases) in &cases().chunk_by(|(op, _)| op.name) {
+        let cases: Vec<_> = cases.collect();
+        let op = cases[0].0;
+        let curves: Vec<Curve> = cases.into_iter().map(|(op, dtype)| rough(op, dtype)).collect();
         let hash = blake3::hash(&serde_json::to_vec(&curves).unwrap()).to_hex();
         writeln!(lines, "{} revision {}: {}", op.name, op.revision(), &hash[..16]).unwrap();
     }

@@ -2,14 +2,22 @@
 
 use core_math as cm;
 use ulpwatch_numerics::catalog::{
-    self, HARD_SIGMOID_ALPHA, LEAKY_RELU_ALPHA, SELU_ALPHA, SELU_GAMMA,
+    self, Attribute, HARD_SIGMOID_ALPHA, LEAKY_RELU_ALPHA, Op, SELU_ALPHA, SELU_GAMMA,
 };
-use ulpwatch_numerics::{Axis, Dtype};
+use ulpwatch_numerics::plan::Plan;
+use ulpwatch_numerics::{Axis, Depth, Dtype};
 
 use crate::kernel::op;
 
 /// Each op by a formula of its own, where there is a stable one to choose.
-fn independent(name: &str, x: f64) -> f64 {
+fn independent(op: &Op, x: f64) -> f64 {
+    let node = &op.node;
+    let setting = |key: &str, default: f64| match node.attributes.iter().find(|set| set.0 == key) {
+        Some((_, Attribute::Float(value))) => *value,
+        _ => default,
+    };
+    let alpha = |default: f64| setting("alpha", default);
+    let name = catalog::family(op.name);
     let logistic = |x: f64| 1.0 / (1.0 + cm::exp(-x));
     let softplus = |x: f64| if x > 700.0 { x } else { cm::log1p(cm::exp(x)) };
     let keep = |kept: bool| if kept { x } else { 0.0 };
@@ -22,8 +30,9 @@ fn independent(name: &str, x: f64) -> f64 {
         "Atan" => cm::atan(x),
         "Atanh" => cm::atanh(x),
         "Ceil" => -(-x).floor(),
-        "Celu" | "Elu" => x.max(0.0) + cm::expm1(x).min(0.0),
-        "Clip" => x.clamp(0.0, 6.0),
+        "Celu" => x.max(0.0) + (alpha(1.0) * cm::expm1(x / alpha(1.0))).min(0.0),
+        "Elu" => x.max(0.0) + alpha(1.0) * cm::expm1(x).min(0.0),
+        "Clip" => x.max(node.constants[0]).min(node.constants[1]),
         "Cos" => cm::cos(x),
         "Cosh" => cm::cosh(x),
         "Erf" => cm::erf(x),
@@ -34,10 +43,10 @@ fn independent(name: &str, x: f64) -> f64 {
         "GeluTanh" => {
             x * logistic((8.0 / std::f64::consts::PI).sqrt() * x * (1.0 + 0.044715 * x * x))
         }
-        "HardSigmoid" => HARD_SIGMOID_ALPHA.mul_add(x, 0.5).clamp(0.0, 1.0),
+        "HardSigmoid" => alpha(HARD_SIGMOID_ALPHA).mul_add(x, setting("beta", 0.5)).clamp(0.0, 1.0),
         "HardSwish" => x * (x + 3.0).clamp(0.0, 6.0) / 6.0,
         "Identity" => x,
-        "LeakyRelu" => x.max(LEAKY_RELU_ALPHA * x),
+        "LeakyRelu" => x.max(0.0) + alpha(LEAKY_RELU_ALPHA) * x.min(0.0),
         "Log" => cm::log(x),
         "Log1p" => cm::log1p(x),
         "Mish" => x * cm::tanh(softplus(x)),
@@ -46,8 +55,12 @@ fn independent(name: &str, x: f64) -> f64 {
         "Relu" => keep(x > 0.0),
         "Round" if x.fract().abs() == 0.5 => 2.0 * (x / 2.0).round(),
         "Round" => x.round(),
-        "Selu" => SELU_GAMMA * (x.max(0.0) + SELU_ALPHA * cm::expm1(x).min(0.0)),
-        "Shrink" => keep(!(-0.5..=0.5).contains(&x)),
+        "Selu" => {
+            setting("gamma", SELU_GAMMA) * (x.max(0.0) + alpha(SELU_ALPHA) * cm::expm1(x).min(0.0))
+        }
+        "Shrink" if x < -setting("lambd", 0.5) => x + setting("bias", 0.0),
+        "Shrink" if x > setting("lambd", 0.5) => x - setting("bias", 0.0),
+        "Shrink" => 0.0,
         "Sigmoid" => logistic(x),
         "Sign" => f64::from(i8::from(x > 0.0) - i8::from(x < 0.0)),
         "Sin" => cm::sin(x),
@@ -55,27 +68,61 @@ fn independent(name: &str, x: f64) -> f64 {
         "Softplus" => softplus(x),
         "Softsign" => x.signum() / (1.0 + 1.0 / x.abs()),
         "Sqrt" => cm::pow(x, 0.5),
-        "Swish" => x * logistic(x),
+        "Swish" => x * logistic(alpha(1.0) * x),
         "Tan" => cm::tan(x),
         "Tanh" => cm::tanh(x),
-        "ThresholdedRelu" => keep(x > 1.0),
+        "ThresholdedRelu" => keep(x > alpha(1.0)),
+        _ if node.is_swapped => of_two(name, node.constants[0], x),
+        _ => of_two(name, x, node.constants[0]),
+    }
+}
+
+fn of_two(name: &str, a: f64, b: f64) -> f64 {
+    match name {
+        "Add" => a.mul_add(1.0, b),
+        "Sub" => b.mul_add(-1.0, a),
+        "Mul" => a.mul_add(b, 0.0),
+        "Div" => a * b.recip(),
+        "Pow" => cm::pow(a, b),
+        "Min" => a.min(b),
+        "Max" => a.max(b),
+        "PRelu" => a.max(0.0) + b * a.min(0.0),
+        "Mod" => a.abs().rem_euclid(b.abs()) * a.signum(),
+        "Remainder" => (a * b.signum()).rem_euclid(b.abs()) * b.signum(),
         _ => panic!("{name} has no independent formula here"),
     }
 }
 
 #[test]
 fn every_unary_op_agrees_with_core_math() {
-    for op in catalog::ops().iter().filter(|op| op.axis() == Axis::Binade) {
+    let is_unary = |op: &&Op| op.axis() == Axis::Binade && op.node.cast_to.is_none();
+    for op in catalog::ops().iter().filter(is_unary) {
         let spread = (0..u64::from(u32::MAX)).step_by(40_009).map(|bits| Dtype::F32.decode(bits));
         let halves = (0..1 << 16).map(|bits| Dtype::F16.decode(bits));
         for x in spread.chain(halves).filter(|x| x.is_finite()) {
-            let (ours, theirs) = (op.truth(&[x]), independent(op.name, x));
-            let agrees = (ours - theirs).abs() <= 1e-4 * Dtype::F32.ulp(theirs)
-                || (ours.is_nan() && theirs.is_nan())
-                || (theirs.abs() >= 1e300 && ours * theirs.signum() >= 1e300);
-            assert!(agrees, "{}({x:e}) is {ours:e}, and {theirs:e} by CORE-MATH", op.name);
+            check(op, &[x], independent(op, x));
         }
     }
+}
+
+#[test]
+fn every_binary_op_agrees_with_core_math() {
+    for op in catalog::ops().iter().filter(|op| op.axis() == Axis::Plane && !op.node.has_scalar) {
+        let operands = Plan { op, dtype: Dtype::F32, depth: Depth::Quick }.batch(0).operands();
+        let pairs = operands[0].iter().zip(&operands[1]);
+        let pairs = pairs.map(|(&a, &b)| [a, b].map(|bits| Dtype::F32.decode(bits)));
+        for [a, b] in pairs.filter(|[a, b]| a.is_finite() && b.is_finite()) {
+            check(op, &[a, b], of_two(op.name, a, b));
+        }
+    }
+}
+
+fn check(op: &Op, input: &[f64], theirs: f64) {
+    let ours = op.truth(input);
+    let agrees = (ours - theirs).abs() <= 1e-4 * Dtype::F32.ulp(theirs)
+        || (ours.is_nan() && theirs.is_nan())
+        || (theirs.abs() >= 1e300 && ours * theirs.signum() >= 1e300);
+    assert!(agrees, "{}{input:?} is {ours:e}, and {theirs:e} by CORE-MATH", op.name);
 }
 
 #[test]

@@ -92,9 +92,15 @@ impl guest::Runtime for Tract {
     fn run(&mut self) -> Result<Vec<Output<'_>>, Fault> {
         let plan = self.plan.as_ref().ok_or("no graph is prepared")?;
         self.outputs = plan.run(self.inputs.drain(..).map(TValue::from).collect())?;
+        // A cast to i64 gives tract's type for dimensions, which its users cast again.
+        for tensor in self.outputs.iter_mut().filter(|t| t.datum_type() == DatumType::TDim) {
+            *tensor = tensor.cast_to::<i64>()?.into_owned().into();
+        }
         let mut outputs = Vec::new();
         for tensor in &self.outputs {
-            let pair = TYPES.iter().find(|pair| pair.1 == tensor.datum_type());
+            // A cast can give bf16, though no op computes in it.
+            let mut types = TYPES.iter().chain(&[(Element::Bf16, DatumType::BF16)]);
+            let pair = types.find(|pair| pair.1 == tensor.datum_type());
             let element = pair.ok_or_else(|| format!("tract gave {:?}", tensor.datum_type()))?.0;
             outputs.push(Output {
                 element,

@@ -1,0 +1,74 @@
+//! The judge of all pairs of 16-bit inputs, against the plain one.
+
+use std::collections::BTreeMap;
+
+use ulpwatch_numerics::judge::Judge;
+use ulpwatch_numerics::plan::{Batch, Plan, Random, Sample};
+use ulpwatch_numerics::{Axis, Bin, Cell, Depth, Dtype, Peak};
+
+use crate::kernel::{cases, op, output, right};
+
+#[test]
+fn a_full_plan_holds_every_pair_once() {
+    for name in ["Add", "Add/scalar"] {
+        let plan = Plan::all(op(name), Dtype::F16, Depth::Full)[1];
+        let seconds = (0..plan.batches()).flat_map(|index| match plan.batch(index) {
+            Batch::Rows { seconds, .. } => seconds,
+            _ => 0..0,
+        });
+        assert!(seconds.eq(0..1 << 16));
+
+        let batch = plan.batch(77);
+        let (mut operands, tensors) = (batch.operands(), batch.tensors(plan.op, Dtype::F16));
+        assert_eq!(Dtype::F16.read_bits(&tensors[0]), operands[0]);
+        let len = if plan.op.node.has_scalar { 1 } else { batch.results() };
+        assert_eq!(Dtype::F16.read_bits(&tensors[1]), operands[1][..len]);
+        operands[0][..1 << 16].sort_unstable();
+        assert!(operands[0][..1 << 16].iter().copied().eq(0..1 << 16));
+    }
+}
+
+/// The same inputs, for the plain judge.
+fn listed(plan: Plan, batch: &Batch) -> Batch {
+    let (operands, mut bins) = (batch.operands(), BTreeMap::<Bin, Vec<[u64; 2]>>::new());
+    for (&a, &b) in operands[0].iter().zip(&operands[1]) {
+        let bin = Axis::Plane.bin(&[a, b].map(|bits| plan.dtype.decode(bits)));
+        bins.entry(bin).or_default().push([a, b]);
+    }
+    Batch::Listed(Sample::of_bins(plan.op, plan.dtype, bins.into_values()))
+}
+
+#[test]
+fn it_agrees_with_the_plain_judge_on_every_op() {
+    let planes = cases().filter(|(op, _)| op.axis() == Axis::Plane && !op.node.has_scalar);
+    for (op, dtype) in planes.filter(|(_, dtype)| dtype.size() == 2) {
+        // A few ULPs of noise, and a share of wild results.
+        let kernel = |bits: &[u64]| {
+            let mut random = Random::new(bits[0] << 16 | bits[1]);
+            let wrong = if random.below(3000) == 0 { random.bits() } else { random.below(3) };
+            right(op, dtype, bits) ^ wrong
+        };
+        let plan = Plan { op, dtype, depth: Depth::Full };
+        let seconds = [0.0, 3.0, -0.5, -7.0, 0.0013, 1000.0, 1e-37, dtype.largest(), -1.0];
+        for start in seconds.map(|b| dtype.encode(b)) {
+            let rows = Batch::Rows { dtype, seconds: start..start + 3 };
+            let [fast, plain] = [&rows, &listed(plan, &rows)]
+                .map(|batch| Judge::new(op, dtype).batch(batch, &output(plan, batch, &kernel)));
+            assert_eq!(fast.len(), plain.len());
+            for ((bin, fast), (_, plain)) in fast.iter().zip(&plain) {
+                let place = format!("{} {dtype} {bin:?}: {fast:?} against {plain:?}", op.name);
+                assert_eq!(counts(fast), counts(plain), "{place}");
+                let close = |(a, b): (f64, f64)| (a - b).abs() <= 0.01 + 1e-9 * b;
+                assert!(errors(fast).into_iter().zip(errors(plain)).all(close), "{place}");
+            }
+        }
+    }
+}
+
+fn counts(cell: &Cell) -> impl PartialEq + std::fmt::Debug {
+    (cell.n, cell.symptoms.iter().map(|(&symptom, seen)| (symptom, seen.n)).collect::<Vec<_>>())
+}
+
+fn errors(cell: &Cell) -> [f64; 3] {
+    [&cell.ulp, &cell.scaled, &cell.aside].map(|peak| peak.as_ref().map_or(0.0, Peak::error))
+}
