@@ -56,6 +56,38 @@ pub enum Attribute {
     Graph(Vec<u8>),
 }
 
+impl Graph {
+    /// A line for each input, constant, node and output. Only short constants are spelled out.
+    pub fn listing(&self) -> Vec<String> {
+        const MOST_VALUES: usize = 8;
+        let port = |role, Port { name, element, shape }: &Port| {
+            format!("{role} {name}: {element}{shape:?}")
+        };
+        let constant = |(name, tensor): (&String, &Tensor)| {
+            let values = tensor.numbers().take(MOST_VALUES + 1).map(|value| value.to_string());
+            let values: Vec<_> = values.collect();
+            let shown = (values.len() <= MOST_VALUES).then(|| format!(" = {}", values.join(", ")));
+            format!(
+                "constant {name}: {}{:?}{}",
+                tensor.element,
+                tensor.shape,
+                shown.unwrap_or_default()
+            )
+        };
+        let node = |node: &Node| {
+            let settings = node.attributes.iter().map(|(key, value)| format!("{key}={value}"));
+            let arguments: Vec<_> = node.inputs.iter().cloned().chain(settings).collect();
+            format!("{} = {}({})", node.outputs.join(", "), node.op, arguments.join(", "))
+        };
+        let opsets = self.opsets.get("").map(|version| format!("opset {version}")).into_iter();
+        (opsets.chain(self.inputs.iter().map(|input| port("input", input))))
+            .chain(self.constants.iter().map(constant))
+            .chain(self.nodes.iter().map(node))
+            .chain(self.outputs.iter().map(|output| port("output", output)))
+            .collect()
+    }
+}
+
 impl fmt::Display for Attribute {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -6,6 +6,7 @@ pub mod cases;
 mod elementwise;
 pub mod eval;
 mod graph;
+mod npz;
 mod onnx;
 mod proto;
 mod tensor;
@@ -13,6 +14,7 @@ mod unchain;
 
 pub use elementwise::Implementation;
 pub use graph::{Attribute, Graph, Node, Port};
+pub use npz::to_npz;
 pub use onnx::GraphError;
 pub use tensor::{Element, Tensor};
 pub use unchain::Unchained;

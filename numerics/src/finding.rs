@@ -131,6 +131,12 @@ pub enum FailureKind {
 }
 
 impl Kind {
+    /// Whether the runtime gave results to judge.
+    pub const fn is_of_values(self) -> bool {
+        use Kind::*;
+        !matches!(self, WrongShape | Crash | Timeout | CoverageLost | UnsupportedStep)
+    }
+
     /// What is wrong, as a heading.
     pub const fn title(self) -> &'static str {
         self.words().0

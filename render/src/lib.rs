@@ -4,6 +4,7 @@
 //! What to say is decided once, in `account`, `summary` and `triage`; a format only lays it out.
 
 mod account;
+mod bug_report;
 pub mod chart;
 mod command;
 mod html;
@@ -15,6 +16,7 @@ mod text;
 mod triage;
 mod words;
 
+pub use bug_report::{Folder, bug_report};
 pub use html::html;
 pub use junit::junit;
 pub use markdown::markdown;

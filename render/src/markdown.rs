@@ -41,11 +41,16 @@ pub fn markdown(report: &Report) -> String {
 }
 
 fn finding(report: &Report, account: &Account<'_>) -> String {
-    let block = text::block(account);
-    let longest_run = block.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(2) + 1);
+    let block = fenced(&text::block(account));
     let place = escape(&summary::place(report, account.case));
-    format!("### {place}: {}\n\n{fence}text\n{block}\n{fence}\n", account.finding.kind.title())
+    format!("### {place}: {}\n\n{block}\n", account.finding.kind.title())
+}
+
+/// A code block that nothing in `text` can end.
+pub(crate) fn fenced(text: &str) -> String {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    format!("{fence}text\n{text}\n{fence}")
 }
 
 fn item(report: &Report, account: &Account<'_>) -> String {
@@ -91,7 +96,7 @@ fn fold(title: &str, count: usize, body: &str) -> String {
 }
 
 /// Text for the middle of a line, or for a table's cell.
-fn escape(text: &str) -> String {
+pub(crate) fn escape(text: &str) -> String {
     let escape = |c: char| match c {
         '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => format!("\\{c}"),
         '<' => "&lt;".to_owned(),

@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::runtimes::{self, Source};
+use crate::runtimes;
 use crate::{Spec, cache};
 
 const FUNCTIONS_ADAPTER: &str = include_str!("../python/run_functions.py");
@@ -84,7 +84,7 @@ impl Launch {
         let wheel =
             |name| runtimes::find(name).and_then(|k| k.wheel()).ok_or(LaunchError::NoWheel(name));
         match spec {
-            Spec::Installed(name) if python.is_none() && is_built_in(name) => {
+            Spec::Installed(name) if python.is_none() && spec.is_built_in() => {
                 let read = |source| LaunchError::Read { path: "ulpwatch itself".into(), source };
                 argv.extend([
                     std::env::current_exe().map_err(read)?.into(),
@@ -124,10 +124,6 @@ impl Launch {
         without_secrets(&mut command).args(&self.argv[1..]).envs(unset.map(|name| (name, "1")));
         command
     }
-}
-
-fn is_built_in(name: &str) -> bool {
-    runtimes::find(name).is_some_and(|known| matches!(known.source, Source::BuiltIn(..)))
 }
 
 fn words(command: &str) -> Result<Vec<OsString>, LaunchError> {

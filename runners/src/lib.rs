@@ -10,6 +10,7 @@ mod message;
 mod process;
 mod runner;
 mod runtimes;
+mod script;
 mod spec;
 
 pub use guest::serve;
@@ -17,4 +18,5 @@ pub use launch::{Launch, LaunchError, Settings};
 pub use message::{Capability, Device, Hello};
 pub use process::kill_all;
 pub use runner::{Input, Output, Program, Runner, RunnerError};
+pub use script::Script;
 pub use spec::Spec;

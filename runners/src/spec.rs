@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use crate::LaunchError;
-use crate::runtimes::{self, KNOWN};
+use crate::runtimes::{self, KNOWN, Source};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Spec {
@@ -16,6 +16,14 @@ pub enum Spec {
     Functions(PathBuf),
     /// `exec:COMMAND`
     Exec(String),
+}
+
+impl Spec {
+    /// Whether it names a runtime that is linked in, which runs unless an interpreter is named.
+    pub fn is_built_in(&self) -> bool {
+        let Self::Installed(name) = self else { return false };
+        runtimes::find(name).is_some_and(|known| matches!(known.source, Source::BuiltIn(..)))
+    }
 }
 
 impl FromStr for Spec {

@@ -6,12 +6,13 @@ use ulpwatch_graph::Implementation;
 use ulpwatch_numerics::catalog::Op;
 use ulpwatch_numerics::judge::{Cells, Judge};
 use ulpwatch_numerics::plan::{Batch, OnsetSearch, Plan};
-use ulpwatch_numerics::{Curve, Depth, Dtype, FailureKind};
+use ulpwatch_numerics::{Curve, Depth, Dtype, FailureKind, Finding};
 use ulpwatch_runners::{Input, Output, Program};
 
 use crate::job::{Job, Stop};
 use crate::narrow::narrow;
 use crate::position;
+use crate::repro::{self, Example};
 use crate::session::Session;
 
 /// A full sweep is cut into this many parts: enough to keep a large host busy to the end.
@@ -37,6 +38,11 @@ impl Elementwise {
         Self { op, implementation, parts }
     }
 
+    fn program(&self, len: usize) -> Program {
+        let graph = self.implementation.with_len(len);
+        Program { graph, op: Some(self.op.name.to_owned()), optimise: true, trace: false }
+    }
+
     fn judge(
         &self,
         batch: &Batch,
@@ -52,9 +58,7 @@ impl Elementwise {
         session: &mut Session<'_>,
         mut read: impl FnMut(&Output<'_>) -> T,
     ) -> Result<T, Stop> {
-        let graph = self.implementation.with_len(batch.results());
-        let program =
-            Program { graph, op: Some(self.op.name.to_owned()), optimise: true, trace: false };
+        let program = self.program(batch.results());
         session.prepare(&program)?;
 
         let (dtype, timeout) = (self.dtype(), session.timeout);
@@ -95,6 +99,10 @@ impl Job for Elementwise {
 
     fn parts(&self) -> usize {
         self.parts.len()
+    }
+
+    fn reproduce(&self, finding: &Finding, session: &mut Session<'_>) -> Option<Example> {
+        repro::shortest((self.op, self.dtype()), |len| self.program(len), finding, session)
     }
 
     fn measure(&self, part: usize, session: &mut Session<'_>) -> Result<Curve, Stop> {

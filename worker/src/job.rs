@@ -1,8 +1,9 @@
 //! The work of one case, in parts that any thread can take in any order.
 
-use ulpwatch_numerics::{Curve, Dtype, Failure, FailureKind};
+use ulpwatch_numerics::{Curve, Dtype, Failure, FailureKind, Finding};
 use ulpwatch_runners::RunnerError;
 
+use crate::repro::Example;
 use crate::session::Session;
 
 pub trait Job: Send + Sync {
@@ -11,6 +12,8 @@ pub trait Job: Send + Sync {
     fn parts(&self) -> usize;
     /// The parts' curves of each depth merge into the case's.
     fn measure(&self, part: usize, session: &mut Session<'_>) -> Result<Curve, Stop>;
+    /// The smallest call on which the runtime shows `finding`, one of this case's, if it still does.
+    fn reproduce(&self, finding: &Finding, session: &mut Session<'_>) -> Option<Example>;
 }
 
 /// Why a case ends with no curve.

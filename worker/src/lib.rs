@@ -8,10 +8,12 @@ mod narrow;
 mod pattern;
 mod pool;
 mod position;
+mod repro;
 mod session;
 mod steps;
 mod sweep;
 mod tensor;
 
 pub use pool::Observer;
+pub use repro::{Repro, ReproError};
 pub use sweep::{Pace, SetupError, Sweep};

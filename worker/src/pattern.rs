@@ -4,12 +4,13 @@
 //! the optimised graph errs counts only if the same runtime is sound on it with its optimiser off,
 //! and the true outputs are not at the mercy of the inputs' last bits.
 
-use ulpwatch_graph::cases::{Pattern, Truth, input_sets};
+use ulpwatch_graph::cases::{Pattern, Trial, Truth, Variant, input_sets};
 use ulpwatch_graph::{Graph, Tensor, Unchained};
-use ulpwatch_numerics::{Bin, Cell, Curve, Dtype, Fusion, Measure, Stress, Symptom};
+use ulpwatch_numerics::{Bin, Cell, Curve, Dtype, Finding, Fusion, Measure, Stress, Symptom};
 use ulpwatch_runners::Program;
 
 use crate::job::{Job, Stop};
+use crate::repro::{self, Example};
 use crate::session::Session;
 use crate::steps;
 
@@ -39,6 +40,23 @@ impl Job for PatternJob {
 
     fn parts(&self) -> usize {
         1
+    }
+
+    fn reproduce(&self, finding: &Finding, session: &mut Session<'_>) -> Option<Example> {
+        let variants = self.pattern.variants(self.dtype).into_iter();
+        let variants = variants.filter(|variant| repro::may_be_at(finding, &variant.step));
+        let trials = variants.flat_map(|Variant { graph, .. }| {
+            input_sets(&graph)
+                .into_iter()
+                .map(move |(_, inputs)| Trial { graph: graph.clone(), inputs })
+        });
+        trials.filter_map(|trial| Example::of(trial, self.dtype, finding)).find(|example| {
+            let is_right = |off: Vec<f64>| example.admits(off.into_iter().map(Into::into));
+            example.shows(finding, session)
+                && self
+                    .unoptimised(&example.program.graph, &example.inputs, session)
+                    .is_ok_and(is_right)
+        })
     }
 
     fn measure(&self, _: usize, session: &mut Session<'_>) -> Result<Curve, Stop> {

@@ -7,7 +7,7 @@ use ulpwatch_numerics::{
     Axis, Bin, Cell, Curve, Depth, Dtype, FailureKind, Parameter, Point, Step, Stress, Symptom,
     WorkingRange, judge,
 };
-use ulpwatch_runners::{Input, Program};
+use ulpwatch_runners::{Input, Output, Program};
 
 use crate::job::Stop;
 use crate::session::Session;
@@ -40,12 +40,7 @@ pub fn run(
     let inputs: Vec<_> = inputs.iter().map(|tensor| Input::Bytes(&tensor.data)).collect();
     let mut attempt = || {
         session.run(program, &inputs, session.timeout, |outputs| {
-            let owned = outputs.iter().map(|o| Tensor {
-                element: o.element,
-                shape: o.shape.clone(),
-                data: o.data.to_vec(),
-            });
-            owned.collect()
+            outputs.iter().map(Output::to_tensor).collect()
         })
     };
     attempt().or_else(|stop| {

@@ -70,10 +70,10 @@ impl Default for Pace {
 
 /// A sweep whose runtime has started. Run it on the thread that made it, with which that dies.
 pub struct Sweep {
-    report: Report,
-    jobs: Vec<Box<dyn Job>>,
-    launch: Launch,
-    runner: Runner,
+    pub(crate) report: Report,
+    pub(crate) jobs: Vec<Box<dyn Job>>,
+    pub(crate) launch: Launch,
+    pub(crate) runner: Runner,
 }
 
 impl Sweep {

@@ -1,9 +1,10 @@
 //! The sweep of one row op along what stresses it.
 
 use ulpwatch_graph::cases::{RowCase, Trial};
-use ulpwatch_numerics::{Bin, Cell, Curve, Dtype, Symptom};
+use ulpwatch_numerics::{Bin, Cell, Curve, Dtype, Finding, Symptom};
 
 use crate::job::{Job, Stop};
+use crate::repro::{self, Example};
 use crate::session::Session;
 use crate::steps;
 
@@ -23,6 +24,14 @@ impl Job for RowJob {
 
     fn parts(&self) -> usize {
         1
+    }
+
+    fn reproduce(&self, finding: &Finding, session: &mut Session<'_>) -> Option<Example> {
+        let steps = self.case.steps(self.dtype).into_iter();
+        steps.filter(|(step, _)| repro::may_be_at(finding, step)).find_map(|(_, trial)| {
+            Example::of(trial, self.dtype, finding)
+                .filter(|example| example.shows(finding, session))
+        })
     }
 
     fn measure(&self, _: usize, session: &mut Session<'_>) -> Result<Curve, Stop> {

@@ -4,6 +4,7 @@ pub mod accept;
 pub mod check;
 pub mod compare;
 pub mod ops;
+pub mod repro;
 pub mod serve;
 pub mod sweep;
 pub mod up;

@@ -4,3 +4,4 @@
 mod common;
 mod known_faults;
 mod openvino;
+mod repro;

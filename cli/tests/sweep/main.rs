@@ -9,4 +9,5 @@ mod kernels;
 mod position;
 mod releases;
 mod reports;
+mod repro;
 mod suite;

@@ -21,6 +21,8 @@ pub enum Source {
 pub struct Wheel {
     /// The source of its adapter.
     pub adapter: &'static str,
+    /// Its part of a [`Script`](crate::Script): a template that defines `VERSION` and `run`.
+    pub script: &'static str,
     /// What a release needs beside it, given the numbers of its version.
     pub needs: fn(&[u64]) -> Needs,
 }
@@ -50,6 +52,7 @@ pub const KNOWN: &[Known] = &[
             tract::start,
             Some(Wheel {
                 adapter: include_str!("../../python/run_tract.py"),
+                script: include_str!("../../repro/tract.py.j2"),
                 needs: |_| Needs::new(">=3.10,<3.14", &["numpy"]),
             }),
         ),
@@ -58,6 +61,7 @@ pub const KNOWN: &[Known] = &[
         name: "onnxruntime",
         source: Source::Wheel(Wheel {
             adapter: include_str!("../../python/run_onnxruntime.py"),
+            script: include_str!("../../repro/onnxruntime.py.j2"),
             // Up to 1.18 it crashes with NumPy 2, and mostly does not say so.
             needs: |version| match version {
                 [1, ..17, ..] => Needs::new(">=3.9,<3.12", &["numpy<2"]),
@@ -71,6 +75,7 @@ pub const KNOWN: &[Known] = &[
         name: "openvino",
         source: Source::Wheel(Wheel {
             adapter: include_str!("../../python/run_openvino.py"),
+            script: include_str!("../../repro/openvino.py.j2"),
             // It declares a package that sends telemetry, and runs without it.
             needs: |version| match version {
                 [..2025, ..] => Needs::only(">=3.9,<3.12", &["numpy<2", "packaging"]),
