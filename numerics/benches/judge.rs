@@ -6,8 +6,9 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use ulpwatch_numerics::judge::Judge;
+use ulpwatch_numerics::plan::Plan;
 use ulpwatch_numerics::vector::Arch;
-use ulpwatch_numerics::{Axis, Dtype, catalog};
+use ulpwatch_numerics::{Axis, Depth, Dtype, catalog};
 
 const BATCH_LEN: usize = 1 << 20;
 /// One batch in this many is judged. It is odd, so that every part of a binade comes up.
@@ -21,7 +22,8 @@ fn main() {
 
     println!("{:16}{:8}{:>9}{:>9}{:>9}", "op", "vectors", "healthy", "wrong", "nan");
     let chosen = |op: &&catalog::Op| names.is_empty() || names.iter().any(|name| name == op.name);
-    for op in catalog::ops().iter().filter(|op| op.axis() == Axis::Binade).filter(chosen) {
+    let ops = || catalog::ops().iter().filter(chosen);
+    for op in ops().filter(|op| op.axis() == Axis::Binade && op.node.cast_to.is_none()) {
         let mut seconds = vec![[0.0; 3]; archs.len()];
         let starts = (0..=u32::MAX).step_by(BATCH_LEN * EVERY);
         for start in starts.clone() {
@@ -44,4 +46,37 @@ fn main() {
             println!("{:16}{vectors:8}{healthy:9.3}{wrong:9.3}{nan:9.3}", op.name);
         }
     }
+
+    println!("\n{:16}{:8}{:>9}{:>9}", "op", "dtype", "inputs", "judge");
+    for op in ops().filter(|op| op.axis() == Axis::Plane && !op.node.has_scalar) {
+        for dtype in [Dtype::F16, Dtype::Bf16] {
+            let [inputs, judge] = pairs(Plan { op, dtype, depth: Depth::Full });
+            println!("{:16}{:8}{inputs:9.3}{judge:9.3}", op.name, dtype.to_string());
+        }
+    }
+}
+
+/// Nanoseconds a pair to lay out the inputs, and to judge a correctly rounded kernel.
+fn pairs(plan: Plan<'_>) -> [f64; 2] {
+    let Plan { op, dtype, .. } = plan;
+    let (mut judge, mut seconds) = (Judge::new(op, dtype), [0.0; 2]);
+    let indices = (0..plan.batches()).step_by(2 * EVERY + 1);
+    for batch in indices.clone().map(|index| plan.batch(index)) {
+        let operands = batch.operands();
+        let right = |(&a, &b)| dtype.encode(op.truth(&[a, b].map(|bits| dtype.decode(bits))));
+        let output = dtype.write_bits(operands[0].iter().zip(&operands[1]).map(right));
+        seconds[0] += fastest(|| batch.tensors(op, dtype));
+        seconds[1] += fastest(|| judge.batch(&batch, &output));
+    }
+    seconds.map(|seconds| seconds * 1e9 / (indices.len() * BATCH_LEN) as f64)
+}
+
+/// The seconds of the fastest of a few tries, which a busy host disturbs least.
+fn fastest<T>(mut work: impl FnMut() -> T) -> f64 {
+    let time = |_| {
+        let began = Instant::now();
+        black_box(work());
+        began.elapsed().as_secs_f64()
+    };
+    (0..4).map(time).fold(f64::INFINITY, f64::min)
 }

@@ -81,9 +81,8 @@ impl Block {
         }
     }
 
-    /// The largest ULP, scaled and set-aside errors, and the bits of all symptoms.
-    fn summary(&self, arch: Arch) -> ([f64; 3], u32) {
-        vectorize(
+    pub fn record(&self, arch: Arch, source: &Source<'_>, cell: &mut Cell) {
+        let (worst, present) = vectorize(
             arch,
             #[inline(always)]
             || {
@@ -94,18 +93,7 @@ impl Block {
                 ];
                 (worst, self.symptoms.iter().fold(0, |all, symptoms| all | symptoms))
             },
-        )
-    }
-
-    /// Whether the block has a symptom, or an error above those that `cell` holds.
-    pub fn adds_to(&self, arch: Arch, cell: &Cell) -> bool {
-        let (worst, present) = self.summary(arch);
-        let held = [&cell.ulp, &cell.scaled, &cell.aside].map(Peak::bar);
-        present != 0 || worst.into_iter().zip(held).any(|(worst, held)| worst > held)
-    }
-
-    pub fn record(&self, arch: Arch, source: &Source<'_>, cell: &mut Cell) {
-        let (worst, present) = self.summary(arch);
+        );
         cell.n += self.ulp.len() as u64 * source.weight;
         offer(&mut cell.ulp, &self.ulp, worst[0], |exact| exact.ulp, source);
         offer(&mut cell.scaled, &self.scaled, worst[1], |exact| exact.scaled, source);

@@ -52,12 +52,18 @@ pub struct Judge<'a> {
 struct ScaleOfWant {
     floor: f64,
     square: f64,
+    /// The floor is the size of the second input.
+    is_second: bool,
 }
 
 impl ScaleOfWant {
     #[inline(always)]
     fn of(self, want: f64) -> f64 {
         self.floor + self.square * want * want
+    }
+
+    fn floor(self, second: f64) -> f64 {
+        if self.is_second && second.is_finite() { second.abs() } else { self.floor }
     }
 }
 
@@ -74,6 +80,7 @@ impl<'a> Judge<'a> {
             Scale::Divisor => (op.node.constants.first().map_or(0.0, |by| by.abs()), 0.0),
             Scale::None | Scale::Exact => (0.0, 0.0),
         };
+        let is_second = op.scale == Scale::Divisor && op.axis() == Axis::Plane;
         let rules = match op.node.cast_to {
             Some(output) => Rules::of_cast(dtype, output),
             None => Rules::new(dtype, op.range, op.scale == Scale::Exact),
@@ -82,7 +89,7 @@ impl<'a> Judge<'a> {
             op,
             dtype,
             rules,
-            scale: ScaleOfWant { floor, square },
+            scale: ScaleOfWant { floor, square, is_second },
             arch,
             got: Vec::new(),
             want: Vec::new(),
@@ -118,15 +125,13 @@ impl<'a> Judge<'a> {
 
     /// Assesses `self.got` against `self.want`. The results are of one bin, that of `first`.
     fn assess(&mut self, first: &[f64], input: impl Fn(usize) -> Input) {
-        let (op, rules, scale) = (self.op, self.rules, self.scale);
+        let (rules, scale) = (self.rules, self.scale);
         let (got, want) = (&self.got[..], &self.want[..]);
-        match op.scale {
-            Scale::Divisor if op.axis() == Axis::Plane => {
-                self.block.assess(self.arch, rules, (got, want), |at, _| {
-                    (Some(input(at)[1].abs()).filter(|by| by.is_finite()).unwrap_or(0.0), 0.0)
-                });
-            }
-            _ => self.block.assess(self.arch, rules, (got, want), |_, want| (scale.of(want), 0.0)),
+        if scale.is_second {
+            let by = |at, _| (scale.floor(input(at)[1]), 0.0);
+            self.block.assess(self.arch, rules, (got, want), by);
+        } else {
+            self.block.assess(self.arch, rules, (got, want), |_, want| (scale.of(want), 0.0));
         }
         self.excuse(first, input);
     }

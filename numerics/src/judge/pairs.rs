@@ -1,12 +1,12 @@
 //! The fast judge for pairs of 16-bit inputs: every first operand against one second at a time.
 //!
-//! All results are assessed, in vectors. A block is looked into only if it adds to its cell.
+//! All results are screened, in vectors. A block is assessed only if it may add to its cell.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::block::Source;
-use super::{Cells, Judge};
+use super::{Cells, Judge, screen};
 use crate::catalog::{Firsts, Truth};
 use crate::dtype::{EXPONENT_MASK, pow2};
 use crate::plan::Row;
@@ -43,12 +43,13 @@ impl Judge<'_> {
             _ if a[0].is_nan() => self.want.fill(self.op.truth(&[a[0], b])),
             _ => self.want.iter_mut().zip(a).for_each(|(want, &a)| *want = self.op.truth(&[a, b])),
         }
-        // An index that cannot be out of bounds leaves the loop free to run in vectors.
-        self.assess(&[a[0], b], |at| [a.get(at).copied().unwrap_or_default(), b]);
-        if !self.block.adds_to(self.arch, cell) {
+        let (scale, results) = (self.scale.floor(b), (&self.got[..], &self.want[..]));
+        if screen::adds_nothing(self.arch, self.rules, results, scale, cell) {
             cell.n += a.len() as u64;
             return;
         }
+        self.block.assess(self.arch, self.rules, results, move |_, _| (scale, 0.0));
+        self.excuse(&[a[0], b], |at| [a[at], b]);
         let (got, want) = (&self.got[..], &self.want[..]);
         let witness =
             |at: usize| (self.point(&[a[at], b], got[at], self.op.truth(&[a[at], b])), None);

@@ -84,6 +84,41 @@ fn largest_error(arch: Arch, cubic: &Cubic, from: usize, got: &[f32]) -> Option<
     f32::from_bits(top_bits).is_finite().then_some(error)
 }
 
+/// Whether no result has a symptom, or an error above those that `cell` holds. It takes a third of
+/// the instructions that assessing them would.
+pub(super) fn adds_nothing(
+    arch: Arch,
+    rules: Rules,
+    (got, want): (&[f64], &[f64]),
+    scale: f64,
+    cell: &Cell,
+) -> bool {
+    // No symptom comes of an error that is noise, unless the op is exact.
+    let most = if rules.exact { 0.0 } else { rules.limits.noise };
+    let [ulp_bar, scaled_bar, aside_bar] =
+        [&cell.ulp, &cell.scaled, &cell.aside].map(|peak| Peak::bar(peak).min(most));
+    vectorize(
+        arch,
+        #[inline(always)]
+        move || {
+            let mut others = 0_u64;
+            for (&got, &want) in got.iter().zip(want) {
+                let (error, size) = ((got - want).abs(), want.abs());
+                let is_aside = larger(got.abs(), size) < rules.limits.tiny;
+                let bar = if is_aside { aside_bar } else { ulp_bar };
+                let is_close = (rules.in_ulps(error, size) <= bar)
+                    & (is_aside | (rules.in_ulps(error, larger(size, scale)) <= scaled_bar))
+                    & (got >= rules.range.0)
+                    & (got <= rules.range.1);
+                let is_special = (got == want * f64::INFINITY) | (got.is_nan() & want.is_nan());
+                let is_due = size < rules.overflow;
+                others |= u64::from(!((is_due & is_close) | (!is_due & is_special)));
+            }
+            others == 0
+        },
+    )
+}
+
 /// Whether all results are the same number, or all are NaN.
 pub(super) fn is_uniform(arch: Arch, got: &[f32]) -> bool {
     let key = |got: &f32| if got.is_nan() { u32::MAX } else { got.to_bits() };

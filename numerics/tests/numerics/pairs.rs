@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use ulpwatch_numerics::catalog::Op;
 use ulpwatch_numerics::judge::Judge;
 use ulpwatch_numerics::plan::{Batch, Plan, Random, Sample};
 use ulpwatch_numerics::{Axis, Bin, Cell, Depth, Dtype, Peak};
@@ -28,6 +29,11 @@ fn a_full_plan_holds_every_pair_once() {
     }
 }
 
+fn planes() -> impl Iterator<Item = (&'static Op, Dtype)> {
+    let planes = cases().filter(|(op, _)| op.axis() == Axis::Plane && !op.node.has_scalar);
+    planes.filter(|(_, dtype)| dtype.size() == 2)
+}
+
 /// The same inputs, for the plain judge.
 fn listed(plan: Plan, batch: &Batch) -> Batch {
     let (operands, mut bins) = (batch.operands(), BTreeMap::<Bin, Vec<[u64; 2]>>::new());
@@ -40,8 +46,7 @@ fn listed(plan: Plan, batch: &Batch) -> Batch {
 
 #[test]
 fn it_agrees_with_the_plain_judge_on_every_op() {
-    let planes = cases().filter(|(op, _)| op.axis() == Axis::Plane && !op.node.has_scalar);
-    for (op, dtype) in planes.filter(|(_, dtype)| dtype.size() == 2) {
+    for (op, dtype) in planes() {
         // A few ULPs of noise, and a share of wild results.
         let kernel = |bits: &[u64]| {
             let mut random = Random::new(bits[0] << 16 | bits[1]);
@@ -61,6 +66,36 @@ fn it_agrees_with_the_plain_judge_on_every_op() {
                 let close = |(a, b): (f64, f64)| (a - b).abs() <= 0.01 + 1e-9 * b;
                 assert!(errors(fast).into_iter().zip(errors(plain)).all(close), "{place}");
             }
+        }
+    }
+}
+
+#[test]
+fn one_wrong_result_among_right_ones_is_found() {
+    let mut random = Random::new(1);
+    for (op, dtype) in planes() {
+        let plan = Plan { op, dtype, depth: Depth::Full };
+        for turn in 0..24 {
+            let start = random.below(0xfffe);
+            let rows = Batch::Rows { dtype, seconds: start..start + 2 };
+            let mut got = output(plan, &rows, &|bits| right(op, dtype, bits));
+            let at = (1 << 16) + random.below(1 << 16) as usize;
+            let right = dtype.read(&got[2 * at..][..2])[0];
+            let wrong = match turn % 2 {
+                _ if !right.is_finite() => 1.5,
+                0 => f64::NAN,
+                _ => -right.signum() * (right.abs() / 2.0 + 0.3),
+            };
+            got[2 * at..][..2]
+                .copy_from_slice(&dtype.write_bits([dtype.encode(wrong)].into_iter()));
+            let cells = Judge::new(op, dtype).batch(&rows, &got);
+            let found = cells.iter().flat_map(|(_, cell)| cell.symptoms.values());
+            assert_eq!(
+                found.map(|seen| seen.n).sum::<u64>(),
+                1,
+                "{} {dtype} {start} {at}",
+                op.name
+            );
         }
     }
 }
