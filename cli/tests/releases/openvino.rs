@@ -2,7 +2,7 @@
 
 use ulpwatch_testkit::scratch;
 
-use crate::common::{Desk, case};
+use crate::common::{Desk, case, grave};
 
 const RUNTIME: &str = "--runtime openvino==2026.5.1";
 
@@ -30,4 +30,16 @@ fn options_are_openvinos_properties() {
     assert_eq!(report["environments"][0]["facts"]["inference_precision"], "f32");
     assert!(desk.expect(2, &sweep("PRECISION=f32")).contains("INFERENCE_PRECISION_HINT"));
     assert!(desk.expect(2, &sweep("INFERENCE_PRECISION_HINT=f7")).contains("refuses"));
+}
+
+#[test]
+#[ignore = "installs many releases"]
+fn remainders_go_through_an_f32_quotient() {
+    let options = format!("{RUNTIME} --option INFERENCE_PRECISION_HINT=f32");
+    let report = Desk::new().report(1, &format!("sweep Mod Remainder --dtype f32,i64 {options}"));
+    for (name, dtype) in [("Mod", "f32"), ("Mod/7", "f32"), ("Mod", "i64"), ("Remainder", "i64")] {
+        let found = grave(case(&report, name, dtype));
+        let wrong = found.iter().filter(|finding| finding["kind"] == "wrong_value");
+        assert_eq!(wrong.count(), 2, "{name} {dtype}: {found:?}");
+    }
 }

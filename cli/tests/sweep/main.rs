@@ -5,6 +5,7 @@ mod bad_input;
 mod common;
 mod exhaustive;
 mod failures;
+mod forms;
 mod kernels;
 mod position;
 mod releases;
