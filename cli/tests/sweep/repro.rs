@@ -97,3 +97,20 @@ fn a_users_text_stays_text() {
     let readme = desk.read("out/README.md");
     assert!(readme.contains("&lt;b&gt;\\`\\`\\`.py |") && readme.contains("````text"), "{readme}");
 }
+
+#[test]
+fn a_users_graph_in_bf16_is_reproduced() {
+    let desk = Desk::new();
+    let graph = |op| {
+        format!(
+            r#"<ir_version: 9, opset_import: ["": 13]> g (bfloat16[4] x) => (bfloat16[4] y) {{
+            wide = Cast <to = 1> (x)  whole = {op}(wide)  y = Cast <to = 16> (whole) }}"#
+        )
+    };
+    desk.onnx("g.onnx", &graph("Ceil"));
+    desk.expect(1, "sweep Floor --graph g.onnx --runtime onnxruntime --python PYTHON --out r.json");
+    desk.expect(0, "repro r.json --out out");
+    assert!(script(&desk, "out", 1).contains("1 of 1 results are wrong"));
+    desk.onnx("out/model.onnx", &graph("Floor").replace("[4]", "[1]"));
+    script(&desk, "out", 0);
+}

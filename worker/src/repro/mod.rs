@@ -105,12 +105,14 @@ impl Repro {
         };
 
         let Example { program, inputs, bounds } = &example;
+        let is_of_optimiser = matches!(finding.kind, Kind::BadFusion | Kind::WrongShape)
+            && program.graph.nodes.len() > 1;
         let script = Script {
             spec: &spec,
             options: &environment.request.options,
             program,
             bounded: !bounds.is_empty(),
-            control: has_switch && finding.kind == Kind::BadFusion,
+            control: has_switch && is_of_optimiser,
             timeout: (finding.kind == Kind::Timeout).then_some(session.timeout),
         };
         let (graph, truth) = (&program.graph, Bound::tensors(bounds));
