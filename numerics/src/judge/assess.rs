@@ -4,7 +4,7 @@ use crate::dtype::{EXPONENT_MASK, pow2};
 use crate::{Dtype, Limits, Symptom};
 
 /// An infinity is set aside where the true value is within this factor of the largest finite one.
-const NEAR_OVERFLOW: f64 = 4.0;
+pub const NEAR_OVERFLOW: f64 = 4.0;
 
 /// All that the verdict depends on, apart from the result itself.
 #[derive(Clone, Copy, Debug)]

@@ -14,6 +14,7 @@ mod periodic;
 mod screen;
 mod tensor;
 
+pub use assess::NEAR_OVERFLOW;
 pub use block::NEGLIGIBLE_ULP;
 pub use tensor::{Expected, tensor};
 

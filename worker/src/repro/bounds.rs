@@ -1,11 +1,8 @@
 //! The results that a reproduction takes for right.
 
 use ulpwatch_graph::{Element, Tensor};
-use ulpwatch_numerics::judge::Expected;
+use ulpwatch_numerics::judge::{Expected, NEAR_OVERFLOW};
 use ulpwatch_numerics::{Dtype, Finding, Kind, Number, Witness};
-
-/// As in the judge, an infinity is right within this factor of the largest finite value.
-const NEAR_OVERFLOW: f64 = 4.0;
 
 /// The true value of one result, with the least and the greatest value that pass for it.
 #[derive(Clone, Copy)]
