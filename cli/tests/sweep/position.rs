@@ -42,7 +42,7 @@ def remainder(a, b):
     for (op, length) in [("Floor", None), ("Tanh", Some(2050)), ("Remainder", Some(1))] {
         let finding = grave(case(&report, op, "f32"))[0];
         let seen = finding["place"]["length"].as_u64().unwrap();
-        assert!(length.map_or(seen % 4 != 0, |length| seen == length), "{finding}");
+        assert!(length.map_or(!seen.is_multiple_of(4), |length| seen == length), "{finding}");
         assert!(finding["detail"].as_str().unwrap().contains(&format!("of length {seen}")));
         assert_eq!(finding["fails"], true);
     }
