@@ -116,7 +116,7 @@ impl Job for Elementwise {
         let (mut curve, mut judge) = (plan.empty_curve(), Judge::new(self.op, plan.dtype));
         for index in batches.clone() {
             let batch = plan.batch(index);
-            curve.merge(self.judge(&batch, &mut judge, session)?);
+            self.run(&batch, session, |output| judge.extend(&mut curve, &batch, &output.data))?;
             if index == 0 {
                 let run: position::Run<'_> = &|batch, on| self.run(batch, on, |y| y.to_tensor());
                 position::check((plan, &batch), run, (&mut judge, &mut curve), session)?;

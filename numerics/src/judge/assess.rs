@@ -64,6 +64,13 @@ impl Rules {
         Self { limits: Limits { tiny, ..dtype.limits() }, ..rules }
     }
 
+    /// As [`Dtype::ulp`], with no branch.
+    #[inline(always)]
+    pub fn ulp(&self, size: f64) -> f64 {
+        let exponent = larger(size, self.min_normal).to_bits() & EXPONENT_MASK;
+        f64::from_bits(exponent) * self.ulps_in_one.recip()
+    }
+
     /// `error / ulp(size)`, by arithmetic on the exponent in place of a division.
     #[inline(always)]
     pub fn in_ulps(&self, error: f64, size: f64) -> f64 {

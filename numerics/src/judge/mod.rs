@@ -2,7 +2,7 @@
 //!
 //! [`Judge::listed`] is the plain one: it computes the true value of every input. For consecutive
 //! f32 inputs [`Judge::consecutive`] gives the same cells, to 0.01 ULP, at a fraction of the cost,
-//! and so does [`Judge::rows`] for pairs of 16-bit inputs.
+//! and so does [`Judge::batch`] for rows of pairs of 16-bit inputs.
 
 mod assess;
 mod block;
@@ -19,6 +19,7 @@ pub use block::NEGLIGIBLE_ULP;
 pub use tensor::{Expected, tensor};
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use bytemuck::Pod;
 use itertools::iproduct;
@@ -26,7 +27,7 @@ use itertools::iproduct;
 use crate::catalog::{Op, Scale};
 use crate::plan::{Batch, Sample};
 use crate::vector::Arch;
-use crate::{Axis, Bin, Cell, Dtype, Number, Point, Symptom};
+use crate::{Axis, Bin, Cell, Curve, Dtype, Number, Point, Symptom};
 use assess::{Assessment, Rules, bit};
 use block::Block;
 
@@ -103,7 +104,11 @@ impl<'a> Judge<'a> {
     pub fn batch(&mut self, batch: &Batch, output: &[u8]) -> Cells {
         match batch {
             Batch::Listed(sample) => self.listed(sample, output),
-            Batch::Rows { seconds, .. } => self.rows(seconds.clone(), &elements(output)),
+            Batch::Rows { seconds, .. } => {
+                let mut cells = BTreeMap::new();
+                self.rows(seconds.clone(), &elements(output), &mut cells);
+                cells.into_iter().collect()
+            }
             Batch::Consecutive { start, .. } if self.op.node.cast_to.is_none() => {
                 self.consecutive(*start, &elements(output))
             }
@@ -116,6 +121,16 @@ impl<'a> Judge<'a> {
                     self.listed(&Sample::line(self.dtype, batch.operands().remove(0)), output)
                 }
             }
+        }
+    }
+
+    /// As [`Self::batch`], into `curve`. The peaks that it holds spare most rows a closer look.
+    pub fn extend(&mut self, curve: &mut Curve, batch: &Batch, output: &[u8]) {
+        match batch {
+            Batch::Rows { seconds, .. } => {
+                self.rows(seconds.clone(), &elements(output), &mut curve.cells)
+            }
+            _ => curve.merge(self.batch(batch, output)),
         }
     }
 

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::block::Source;
-use super::{Cells, Judge, screen};
+use super::{Judge, screen};
 use crate::catalog::{Firsts, Truth};
 use crate::dtype::{EXPONENT_MASK, pow2};
 use crate::plan::Row;
@@ -17,10 +17,14 @@ use crate::{Axis, Bin, Cell, Dtype};
 const SHAPES: usize = 8;
 
 impl Judge<'_> {
-    /// Judges one [`Row`] of results for each bit pattern in `seconds`.
-    pub fn rows(&mut self, seconds: Range<u64>, got: &[u16]) -> Cells {
+    /// Judges one [`Row`] of results for each bit pattern in `seconds`, into `cells`.
+    pub(super) fn rows(
+        &mut self,
+        seconds: Range<u64>,
+        got: &[u16],
+        cells: &mut BTreeMap<Bin, Cell>,
+    ) {
         let row = Row::of(self.dtype);
-        let mut cells: BTreeMap<Bin, Cell> = BTreeMap::new();
         for (bits, got) in seconds.zip(got.chunks(Row::LEN)) {
             let b = self.dtype.decode(bits);
             for block in &row.blocks {
@@ -30,7 +34,6 @@ impl Judge<'_> {
                 self.row_block(Firsts { values, log2 }, b, cell);
             }
         }
-        cells.into_iter().collect()
     }
 
     fn row_block(&mut self, firsts: Firsts<'_>, b: f64, cell: &mut Cell) {

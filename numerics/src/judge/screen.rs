@@ -85,7 +85,7 @@ fn largest_error(arch: Arch, cubic: &Cubic, from: usize, got: &[f32]) -> Option<
 }
 
 /// Whether no result has a symptom, or an error above those that `cell` holds. It takes a third of
-/// the instructions that assessing them would.
+/// the instructions that assessing them would, and vouches only for ops whose range has no ends.
 pub(super) fn adds_nothing(
     arch: Arch,
     rules: Rules,
@@ -97,26 +97,31 @@ pub(super) fn adds_nothing(
     let most = if rules.exact { 0.0 } else { rules.limits.noise };
     let [ulp_bar, scaled_bar, aside_bar] =
         [&cell.ulp, &cell.scaled, &cell.aside].map(|peak| Peak::bar(peak).min(most));
-    vectorize(
-        arch,
-        #[inline(always)]
-        move || {
-            let mut others = 0_u64;
-            for (&got, &want) in got.iter().zip(want) {
-                let (error, size) = ((got - want).abs(), want.abs());
-                let is_aside = larger(got.abs(), size) < rules.limits.tiny;
-                let bar = if is_aside { aside_bar } else { ulp_bar };
-                let is_close = (rules.in_ulps(error, size) <= bar)
-                    & (is_aside | (rules.in_ulps(error, larger(size, scale)) <= scaled_bar))
-                    & (got >= rules.range.0)
-                    & (got <= rules.range.1);
-                let is_special = (got == want * f64::INFINITY) | (got.is_nan() & want.is_nan());
-                let is_due = size < rules.overflow;
-                others |= u64::from(!((is_due & is_close) | (!is_due & is_special)));
-            }
-            others == 0
-        },
-    )
+    // With no scale the two errors are one, and the loop need not compute the second.
+    let has_scale = scale > 0.0;
+    let ulp_bar = if has_scale { ulp_bar } else { ulp_bar.min(scaled_bar) };
+    let is_quiet = move |got: f64, want: f64, has_scale: bool| {
+        let (error, size) = ((got - want).abs(), want.abs());
+        let is_aside = larger(got.abs(), size) < rules.limits.tiny;
+        let bar = if is_aside { aside_bar } else { ulp_bar };
+        let is_close = (error <= bar * rules.ulp(size))
+            & (!has_scale | is_aside | (error <= scaled_bar * rules.ulp(larger(size, scale))));
+        let is_special = (got == want * f64::INFINITY) | (got.is_nan() & want.is_nan());
+        if size < rules.overflow { is_close } else { is_special }
+    };
+    let results = got.iter().zip(want);
+    let others =
+        vectorize(
+            arch,
+            #[inline(always)]
+            move || match has_scale {
+                true => results
+                    .fold(0, |any, (&got, &want)| any | u64::from(!is_quiet(got, want, true))),
+                false => results
+                    .fold(0, |any, (&got, &want)| any | u64::from(!is_quiet(got, want, false))),
+            },
+        );
+    others == 0 && rules.range == (f64::NEG_INFINITY, f64::INFINITY)
 }
 
 /// Whether all results are the same number, or all are NaN.

@@ -59,7 +59,8 @@ fn the_reference_agrees_with_the_one_for_narrower_formats() {
 
 #[test]
 fn correctly_rounded_functions_score_just_under_half_an_ulp() {
-    let functions: [(&str, fn(f64) -> f64); 5] = [
+    type Function = fn(f64) -> f64;
+    let functions: [(&str, Function); 5] = [
         ("Exp", cm::exp),
         ("Log", cm::log),
         ("Sin", cm::sin),

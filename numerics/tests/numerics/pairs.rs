@@ -88,8 +88,10 @@ fn one_wrong_result_among_right_ones_is_found() {
             };
             got[2 * at..][..2]
                 .copy_from_slice(&dtype.write_bits([dtype.encode(wrong)].into_iter()));
-            let cells = Judge::new(op, dtype).batch(&rows, &got);
-            let found = cells.iter().flat_map(|(_, cell)| cell.symptoms.values());
+            let mut curve = plan.empty_curve();
+            Judge::new(op, dtype).extend(&mut curve, &rows, &got);
+            assert_eq!(curve.inputs(), 2 << 16);
+            let found = curve.cells.values().flat_map(|cell| cell.symptoms.values());
             assert_eq!(
                 found.map(|seen| seen.n).sum::<u64>(),
                 1,
