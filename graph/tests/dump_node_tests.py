@@ -26,18 +26,14 @@ def tensor(name: str, value: object) -> onnx.TensorProto:
 
 def dump(test: TestCase, folder: Path) -> None:
     graph = test.model.graph
-    if not all(
-        port.type.HasField("tensor_type") for port in [*graph.input, *graph.output]
-    ):
+    if not all(port.type.HasField("tensor_type") for port in [*graph.input, *graph.output]):
         return
     tensors = [
         tensor(f"{side}{at}", value)
         for side, values in zip(("input", "output"), test.data_sets[0], strict=True)
         for at, value in enumerate(values)
     ]
-    ports = [
-        helper.make_tensor_value_info(t.name, t.data_type, t.dims) for t in tensors
-    ]
+    ports = [helper.make_tensor_value_info(t.name, t.data_type, t.dims) for t in tensors]
     data = helper.make_model(helper.make_graph([], test.name, [], ports, tensors))
     (folder / f"{test.name}.onnx").write_bytes(test.model.SerializeToString())
     (folder / f"{test.name}.data").write_bytes(data.SerializeToString())

@@ -95,7 +95,7 @@ def start(options: dict[str, str]) -> Runtime:
             binding = session.io_binding()
             for name, array in zip(names, inputs):
                 bind(binding.bind_input, name, array)
-            outputs: list[Array] = []
+            outputs: list[Any] = []
             for port, room in zip(ports, rooms):
                 # The runtime cannot hand bf16 to NumPy, so that always gets a room.
                 if room is None and port["dtype"] == "bf16":

@@ -178,7 +178,11 @@ def serve(
             "version": runtime.version,
             "backend": runtime.backend,
             "capabilities": [*runtime.capabilities, "ranges", *shared],
-            "facts": {"python": platform.python_version(), "numpy": np.__version__, **runtime.facts},
+            "facts": {
+                "python": platform.python_version(),
+                "numpy": np.__version__,
+                **runtime.facts,
+            },
         }
     )
     for line in requests:

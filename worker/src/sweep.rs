@@ -118,7 +118,7 @@ impl Sweep {
                 jobs.extend(entry.supports(dtype).then(job));
             }
         }
-        for ((entry, dtype), hash) in own {
+        for (entry, dtype, hash) in own {
             hello.facts.insert(format!("{}_blake3", entry.name()), hash);
             jobs.push(entry.job(dtype, request.depth, has_switch));
         }
@@ -208,7 +208,7 @@ fn read_graph<T>(
 }
 
 /// The user's own cases, each with its dtype and its file's hash.
-fn own_cases(paths: &[String]) -> Result<Vec<((Entry, Dtype), String)>, SetupError> {
+fn own_cases(paths: &[String]) -> Result<Vec<(Entry, Dtype, String)>, SetupError> {
     let mut names = HashSet::new();
     let read = paths.iter().map(|path| {
         let name = case_name(path);
@@ -216,7 +216,8 @@ fn own_cases(paths: &[String]) -> Result<Vec<((Entry, Dtype), String)>, SetupErr
         {
             return Err(SetupError::CaseName(path.clone()));
         }
-        read_graph(path, |graph| Entry::given(name, graph))
+        let ((entry, dtype), hash) = read_graph(path, |graph| Entry::given(name, graph))?;
+        Ok((entry, dtype, hash))
     });
     read.collect()
 }

@@ -85,6 +85,7 @@ async fn meet(browser: &Client, target: Locator<'_>, click: bool) -> String {
 }
 
 #[tokio::test]
+#[ignore = "needs Chromium"]
 async fn the_link_of_up_leads_to_a_run_and_an_ops_chart() {
     let folder = TempDir::new().unwrap();
     let mut driver = Driver::start();

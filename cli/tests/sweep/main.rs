@@ -13,4 +13,5 @@ mod position;
 mod releases;
 mod reports;
 mod repro;
+mod rows;
 mod suite;

@@ -31,6 +31,7 @@ pub fn near_misses(graph: &Graph, dtype: Dtype) -> Misses {
     for (at, node) in graph.nodes.iter().enumerate() {
         let name = &node.outputs[0];
         for (key, value) in &node.attributes {
+            add(format!("{name} without {key}"), &|g| drop(g.nodes[at].attributes.remove(key)));
             for changed in attributes(value) {
                 let set = |g: &mut Graph| {
                     drop(g.nodes[at].attributes.insert(key.clone(), changed.clone()))

@@ -136,7 +136,9 @@ fn batch_norm(b: &mut Builder, op: &str, rows: &Rows) {
 /// Half of the columns are positive, so that sums pile up.
 fn factors(b: &mut Builder, len: usize, column: impl Fn(usize) -> usize) -> Vec<f64> {
     let values = b.draw(&[len, COLUMNS]).into_iter().enumerate();
-    values.map(|(at, x)| if column(at) % 2 == 0 { x.abs() / 4.0 } else { x / 4.0 }).collect()
+    values
+        .map(|(at, x)| if column(at).is_multiple_of(2) { x.abs() / 4.0 } else { x / 4.0 })
+        .collect()
 }
 
 fn matmul(b: &mut Builder, op: &str, rows: &Rows) {

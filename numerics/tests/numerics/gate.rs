@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use ulpwatch_numerics::Change::*;
 use ulpwatch_numerics::Kind::*;
+use ulpwatch_numerics::curve::Evidence;
 use ulpwatch_numerics::gate::{Acceptance, Baseline, Basis, Outcome, gate, gate_across_devices};
-use ulpwatch_numerics::{Change, Curve, Depth, Dtype, Failure, FailureKind, Kind};
+use ulpwatch_numerics::{Change, Curve, Depth, Dtype, Failure, FailureKind, Kind, Symptom};
 
 use crate::kernel::{healthy, sweep};
 
@@ -177,4 +178,21 @@ fn a_full_run_is_held_to_a_quick_baseline_by_its_quick_curve() {
 fn another_device_informs_and_does_not_gate() {
     let gated = gate_across_devices(run(&off(100.0)), &Baseline::accepting(run(&off(0.0))));
     assert_eq!((gated.findings[0].kind, gated.findings[0].fails), (Drift, false));
+}
+
+#[test]
+fn results_that_vary_move_the_baseline_only_after_three_runs_in_a_row() {
+    let unsteady = |ulps| {
+        let mut curve = off(ulps);
+        let (_, cell) = curve.cells.iter_mut().find(|(_, cell)| cell.ulp.is_some()).unwrap();
+        let first = cell.ulp.clone().unwrap().1;
+        cell.symptoms
+            .insert(Symptom::Nondeterministic, Evidence { n: 0, first, shape: None, place: None });
+        curve
+    };
+    let (usual, lucky) = (unsteady(100.0), unsteady(1.0));
+    let fails =
+        |runs: &[&Curve]| judged(run(&usual), &history(runs)).iter().any(|finding| finding.2);
+    assert!(!fails(&[&usual, &lucky, &lucky, &usual, &lucky, &lucky]));
+    assert!(fails(&[&usual, &usual, &usual, &lucky, &lucky, &lucky]));
 }

@@ -67,14 +67,13 @@ pub fn pad_conv(b: &mut Builder) {
     convolved(b, x, 0);
 }
 
-pub fn pad_pool(b: &mut Builder, op: &str) {
+/// Exporters differ in whether they write a pool's own padding when it has none, and rewrites in
+/// whether they need it there.
+pub fn pad_pool(b: &mut Builder, op: &str, spells_pads: bool) {
     let x = padded(b);
-    let window = [
-        ("kernel_shape", ints(&[3, 3])),
-        ("strides", ints(&[2, 2])),
-        ("pads", ints(&[0; 4])),
-        ("ceil_mode", int(0)),
-    ];
+    let mut window =
+        vec![("kernel_shape", ints(&[3, 3])), ("strides", ints(&[2, 2])), ("ceil_mode", int(0))];
+    window.extend(spells_pads.then(|| ("pads", ints(&[0; 4]))));
     b.with(op, &[x], &window);
 }
 
