@@ -60,12 +60,13 @@ fn main() {
 fn pairs(plan: Plan<'_>) -> [f64; 2] {
     let Plan { op, dtype, .. } = plan;
     let (mut judge, mut seconds) = (Judge::new(op, dtype), [0.0; 2]);
+    let mut tensors = Vec::new();
     let indices = (0..plan.batches()).step_by(2 * EVERY + 1);
     for batch in indices.clone().map(|index| plan.batch(index)) {
         let operands = batch.operands();
         let right = |(&a, &b)| dtype.encode(op.truth(&[a, b].map(|bits| dtype.decode(bits))));
         let output = dtype.write_bits(operands[0].iter().zip(&operands[1]).map(right));
-        seconds[0] += fastest(|| batch.tensors(op, dtype));
+        seconds[0] += fastest(|| batch.write(op, dtype, &mut tensors));
         seconds[1] += fastest(|| judge.batch(&batch, &output));
     }
     seconds.map(|seconds| seconds * 1e9 / (indices.len() * BATCH_LEN) as f64)

@@ -62,18 +62,18 @@ impl Elementwise {
         session.prepare(&program)?;
 
         let (dtype, timeout) = (self.dtype(), session.timeout);
-        let tensors: Vec<Vec<u8>>;
+        let mut tensors = std::mem::take(&mut session.spare);
         let inputs = match batch {
             Batch::Consecutive { start, .. } => vec![Input::Range(*start)],
             _ => {
-                tensors = batch.tensors(self.op, dtype);
+                batch.write(self.op, dtype, &mut tensors);
                 tensors.iter().map(|bytes| Input::Bytes(bytes)).collect()
             }
         };
         let mut attempt = |session: &mut Session<'_>| {
             session.run(&program, &inputs, timeout, |outputs| read(&outputs[0]))
         };
-        attempt(session).or_else(|stop| {
+        let result = attempt(session).or_else(|stop| {
             let Some(kind @ (FailureKind::Crash | FailureKind::Timeout)) = stop.failure_kind()
             else {
                 return Err(stop);
@@ -84,7 +84,9 @@ impl Elementwise {
                 None if kind == FailureKind::Timeout => attempt(session),
                 None => Err(stop),
             }
-        })
+        });
+        session.spare = tensors;
+        result
     }
 }
 
@@ -107,12 +109,6 @@ impl Job for Elementwise {
 
     fn measure(&self, part: usize, session: &mut Session<'_>) -> Result<Curve, Stop> {
         let (plan, batches) = &self.parts[part];
-        if !self.op.supports(plan.dtype) {
-            return Err(Stop::Unsupported(format!(
-                "{} is not swept in {}",
-                self.op.name, plan.dtype
-            )));
-        }
         let (mut curve, mut judge) = (plan.empty_curve(), Judge::new(self.op, plan.dtype));
         for index in batches.clone() {
             let batch = plan.batch(index);

@@ -17,6 +17,8 @@ pub struct Session<'a> {
     kernels: Option<Vec<String>>,
     /// Since it was last taken.
     pub usage: Usage,
+    /// Memory that the last batch's inputs were in.
+    pub spare: Vec<Vec<u8>>,
 }
 
 /// What the runtime itself has done.
@@ -28,7 +30,15 @@ pub struct Usage {
 
 impl<'a> Session<'a> {
     pub fn new(launch: &'a Launch, timeout: Duration, runner: Option<Runner>) -> Self {
-        Self { launch, timeout, runner, prepared: None, kernels: None, usage: Usage::default() }
+        Self {
+            launch,
+            timeout,
+            runner,
+            prepared: None,
+            kernels: None,
+            usage: Usage::default(),
+            spare: Vec::new(),
+        }
     }
 
     /// Makes sure that a live runner has `program` ready. Gives what [`Runner::prepare`] gives.

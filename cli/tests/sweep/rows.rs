@@ -27,7 +27,7 @@ fn each_fault_gets_its_kind_and_its_onset() {
     for (name, dtype, kind, at, detail) in [
         ("MatMul/length", "f32", "reduced_precision", "length 1", "11 effective bits of 24"),
         ("Gemm/length", "f32", "reduced_precision", "length 1", "8 effective bits of 24"),
-        ("ReduceSum/length", "f16", "reduced_precision", "length 4096", "effective bits of 11"),
+        ("ReduceSum/length", "f16", "reduced_precision", "length 1000", "effective bits of 11"),
         ("Softmax/gap", "f32", "nan_onset", "gap 96", ""),
         ("LogSoftmax/layout", "f32", "wrong_value", "[2,3,5,18] axis=-4", "axis=-3"),
         ("LayerNormalization/offset", "f32", "cancellation", "offset 48", ""),

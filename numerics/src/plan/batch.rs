@@ -114,24 +114,28 @@ impl Batch {
     }
 
     /// The little-endian tensors that `op`'s graph takes.
-    pub fn tensors(&self, op: &Op, dtype: Dtype) -> Vec<Vec<u8>> {
+    ///
+    /// They replace what `tensors` holds. Its memory is used again, since fresh pages for every
+    /// batch of pairs cost as much as judging it.
+    pub fn write(&self, op: &Op, dtype: Dtype, tensors: &mut Vec<Vec<u8>>) {
         let write = |bits: &Vec<u64>| dtype.write_bits(bits.iter().copied());
-        let mut tensors: Vec<Vec<u8>> = match self {
-            Self::Consecutive { .. } => self.operands().iter().map(write).collect(),
+        match self {
+            Self::Consecutive { .. } => *tensors = self.operands().iter().map(write).collect(),
+            Self::Listed(sample) => *tensors = sample.operands.iter().map(write).collect(),
             Self::Rows { seconds, .. } => {
-                let mut second = vec![0; self.results() * dtype.size()];
-                for (row, bits) in
-                    second.as_chunks_mut().0.chunks_mut(Row::LEN).zip(seconds.clone())
-                {
-                    row.fill((bits as u16).to_le_bytes());
+                let firsts = &Row::of(dtype).bytes;
+                tensors.resize(2, Vec::new());
+                tensors
+                    .iter_mut()
+                    .for_each(|tensor| tensor.resize(self.results() * dtype.size(), 0));
+                tensors[0].chunks_mut(firsts.len()).for_each(|row| row.copy_from_slice(firsts));
+                for (row, bits) in tensors[1].chunks_mut(firsts.len()).zip(seconds.clone()) {
+                    row.as_chunks_mut().0.fill((bits as u16).to_le_bytes());
                 }
-                vec![Row::of(dtype).bytes.repeat(self.results() / Row::LEN), second]
             }
-            Self::Listed(sample) => sample.operands.iter().map(write).collect(),
-        };
+        }
         if op.node.has_scalar {
             tensors[1].truncate(dtype.size());
         }
-        tensors
     }
 }

@@ -20,7 +20,8 @@ fn a_full_plan_holds_every_pair_once() {
         assert!(seconds.eq(0..1 << 16));
 
         let batch = plan.batch(77);
-        let (mut operands, tensors) = (batch.operands(), batch.tensors(plan.op, Dtype::F16));
+        let (mut operands, mut tensors) = (batch.operands(), Vec::new());
+        batch.write(plan.op, Dtype::F16, &mut tensors);
         assert_eq!(Dtype::F16.read_bits(&tensors[0]), operands[0]);
         let len = if plan.op.node.has_scalar { 1 } else { batch.results() };
         assert_eq!(Dtype::F16.read_bits(&tensors[1]), operands[1][..len]);
