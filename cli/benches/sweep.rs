@@ -1,6 +1,6 @@
 //! Sweeps through the command line, against the NumPy script that a user would write instead.
 //!
-//! `cargo bench --bench sweep`
+//! `cargo bench --bench sweep -- [numpy|pairs|commands]...`
 
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -24,6 +24,7 @@ fn sweep(arguments: &[&str]) -> (Cost, Value) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_ulpwatch"));
     command.arg("sweep").args(arguments).arg("--out").arg(&out).stdout(Stdio::null());
     let began = Instant::now();
+    #[expect(clippy::zombie_processes, reason = "`wait4` reaps it, and gives its usage")]
     let id = command.spawn().unwrap().id() as libc::pid_t;
     let mut status = 0;
     // SAFETY: `rusage` is plain numbers, and `wait4` only writes to the two places given.
@@ -71,8 +72,10 @@ fn full_against_numpy(onnxruntime: &[&str]) {
 fn every_pair(onnxruntime: &[&str]) {
     println!("Every pair of f16; CPU nanoseconds a pair");
     println!("op    runtime       in all  runtime's own  the rest");
-    for (name, runtime) in [("tract", &[][..]), ("onnxruntime", onnxruntime)] {
-        for op in ["Add", "Div", "Pow", "Mod"] {
+    for (name, runtime, ops) in
+        [("tract", &[][..], &["Add"][..]), ("onnxruntime", onnxruntime, &["Add", "Div", "Max"])]
+    {
+        for &op in ops {
             let (cost, report) =
                 sweep(&[&[op, "--dtype", "f16", "--depth", "full"], runtime].concat());
             let timings = report["timings"].as_array().unwrap();
@@ -88,17 +91,29 @@ fn every_pair(onnxruntime: &[&str]) {
 
 fn main() {
     let onnxruntime = ["--runtime", "onnxruntime", "--python", python().to_str().unwrap()];
-    full_against_numpy(&onnxruntime);
-    every_pair(&onnxruntime);
+    let named: Vec<String> =
+        std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    for (name, table) in [
+        ("numpy", full_against_numpy as fn(&[&str])),
+        ("pairs", every_pair),
+        ("commands", commands),
+    ] {
+        if named.is_empty() || named.iter().any(|word| word == name) {
+            table(&onnxruntime);
+        }
+    }
+}
 
-    let unary = catalog::ops().iter().filter(|op| op.axis() == Axis::Binade);
+fn commands(onnxruntime: &[&str]) {
+    let unary =
+        catalog::ops().iter().filter(|op| op.axis() == Axis::Binade && !op.name.contains('/'));
     let unary: Vec<&str> = unary.map(|op| op.name).collect();
     println!("{:44}{:>7}{:>7}{:>6}", "sweep", "wall", "CPU", "MB");
     for (name, arguments) in [
         ("Tanh, quick, tract", &["Tanh"][..]),
         ("every unary op, quick, tract", &unary),
         ("the catalog, quick, tract", &[]),
-        ("the catalog, quick, onnxruntime", &onnxruntime),
+        ("the catalog, quick, onnxruntime", onnxruntime),
         ("the catalog, quick, f64, tract", &["--dtype", "f64"]),
         ("Tanh, full, tract", &["Tanh", "--depth", "full"]),
         ("Tanh, full, tract, one thread", &["Tanh", "--depth", "full", "--threads", "1"]),

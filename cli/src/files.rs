@@ -34,15 +34,15 @@ pub fn read_report(path: &Path) -> Result<Report> {
 pub struct Destination(PathBuf);
 
 impl Destination {
-    /// `inputs` are the files that the same command reads.
+    /// `inputs` are the files that the same command reads. A baseline is one: if a failing run
+    /// replaced it, the next would pass.
     pub fn new(path: &Path, inputs: &[&Path]) -> Result<Self> {
         let destination = Self(fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()));
         if inputs
             .iter()
             .any(|input| fs::canonicalize(input).is_ok_and(|input| input == destination.0))
         {
-            let help =
-                "write to another file; a baseline that a failing run replaces would accept it";
+            let help = "write the report to another file";
             return Err(miette!(
                 help = help,
                 "--out would overwrite {}, which is an input",

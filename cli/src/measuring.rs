@@ -6,8 +6,9 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use miette::{IntoDiagnostic, Result, miette};
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
+use ulpwatch_protocol::suite::SUITE_FILE;
 use ulpwatch_protocol::{Report, Request};
 use ulpwatch_worker::{Pace, Sweep};
 
@@ -38,6 +39,12 @@ pub struct Measuring {
     pub format: Format,
 }
 
+/// Whether the requests are all that a project measures, so that a case left out is one lost.
+pub enum Scope {
+    Part,
+    Suite,
+}
+
 pub struct Measured {
     pub report: Report,
     pub baseline: Option<Report>,
@@ -46,12 +53,14 @@ pub struct Measured {
 
 impl Measuring {
     /// Measures each request under its name. All that can be wrong with one is found first.
-    pub fn run(&self, requests: Vec<(Option<String>, Request)>) -> Result<Measured> {
+    pub fn run(&self, requests: Vec<(Option<String>, Request)>, scope: Scope) -> Result<Measured> {
         let baseline = self.baseline.as_deref().map(read_report).transpose()?;
-        let graphs =
-            requests.iter().flat_map(|(_, request)| request.graph.iter().chain(&request.cases));
+        let files = requests.iter().flat_map(|(_, request)| {
+            let functions = request.runtime.split_once(':').map(|(_, file)| file);
+            request.graph.iter().chain(&request.cases).map(String::as_str).chain(functions)
+        });
         let inputs: Vec<&Path> =
-            self.baseline.as_deref().into_iter().chain(graphs.map(Path::new)).collect();
+            files.chain([SUITE_FILE]).map(Path::new).chain(self.baseline.as_deref()).collect();
         let out = self.out.as_deref().map(|out| Destination::new(out, &inputs)).transpose()?;
         end_runners_on_signal().into_diagnostic()?;
 
@@ -75,6 +84,9 @@ impl Measuring {
         sweeps.into_iter().for_each(|sweep| report.append(sweep.run(pace, &progress)));
         drop(progress);
 
+        if let (Some(baseline), Scope::Suite) = (&baseline, scope) {
+            report.add_dropped(baseline);
+        }
         if let Some(baseline) = &baseline
             && report.gate_against(baseline) == 0
         {
@@ -101,7 +113,17 @@ impl Measured {
 
 /// Runners are in process groups of their own, which the terminal's Ctrl-C does not reach.
 pub fn end_runners_on_signal() -> std::io::Result<()> {
-    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    // `nohup` has a hang-up ignored, and a handler would undo that.
+    let is_heeded = |&signal: &i32| {
+        // SAFETY: `sigaction` is plain data, and with no new action the call only reads.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(signal, std::ptr::null(), &mut action);
+            action.sa_sigaction != libc::SIG_IGN
+        }
+    };
+    let mut signals =
+        Signals::new([SIGINT, SIGTERM, SIGQUIT].into_iter().chain(Some(SIGHUP).filter(is_heeded)))?;
     std::thread::spawn(move || {
         if let Some(signal) = signals.forever().next() {
             ulpwatch_runners::kill_all();

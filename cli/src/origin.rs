@@ -33,7 +33,7 @@ pub struct OriginArgs {
 impl OriginArgs {
     pub fn resolve(self) -> Result<Origin> {
         let branch = match self.branch.or_else(ci_branch) {
-            None => git(&["branch", "--show-current"])?,
+            None => git_branch()?,
             given => given,
         };
         let mut origin = Origin { branch, commit: self.commit, time: self.time, dirty: false };
@@ -50,6 +50,17 @@ impl OriginArgs {
         }
         Ok(origin)
     }
+}
+
+/// A detached HEAD is on `main` only if it is in `main`'s history.
+fn git_branch() -> Result<Option<String>> {
+    let branch = git(&["branch", "--show-current"])?;
+    if branch.is_some() {
+        return Ok(branch);
+    }
+    let elsewhere =
+        git(&["rev-list", "-1", "--ignore-missing", "HEAD", "--not", "main", "origin/main", "--"])?;
+    Ok(elsewhere.map(|_| "detached".to_owned()))
 }
 
 fn ci_branch() -> Option<String> {

@@ -156,6 +156,16 @@ impl Axis {
         })
     }
 
+    /// How many steps a fault may shift and still be the same. Along a quantity, a step has so few
+    /// rows that it is luck which of its neighbours has the largest error.
+    pub fn reach(&self) -> u32 {
+        match self {
+            Self::Binade => BINS_PER_BINADE as u32,
+            Self::Parameter(parameter) if parameter.stress.is_quantity() => 2,
+            Self::Plane | Self::Parameter(_) => 0,
+        }
+    }
+
     /// How far a point lies from the origin, which decides what a finding's onset is. The plane is
     /// logarithmic in both inputs, so its origin is (1, 1), among the values that models hold.
     pub fn distance(&self, input: &[f64]) -> f64 {

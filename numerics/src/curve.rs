@@ -239,6 +239,16 @@ impl Curve {
         }
     }
 
+    /// Takes other results for inputs that the plan has, such as those of a kernel's scalar tail.
+    /// They are the same on every run, so they count as errors and symptoms, though not as inputs.
+    pub fn add_other_results(&mut self, cells: impl IntoIterator<Item = (Bin, Cell)>) {
+        for (bin, other) in cells {
+            let cell = self.cells.entry(bin).or_default();
+            cell.merge(Cell { n: 0, ..other }, &self.axis);
+            cell.symptoms.values_mut().for_each(|evidence| evidence.n = evidence.n.min(cell.n));
+        }
+    }
+
     pub fn inputs(&self) -> u64 {
         self.cells.values().fold(0, |sum, cell| sum.saturating_add(cell.n))
     }

@@ -7,7 +7,7 @@ use ulpwatch_numerics::gate::{Baseline, Gated, Outcome, gate, gate_across_device
 use ulpwatch_numerics::{Curve, Dtype, catalog};
 
 use crate::report::case_name;
-use crate::{Case, Report, Status, Verdict};
+use crate::{Case, Environment, Measurement, Report, Request, Status, Verdict};
 
 /// Within a project, the cases that are compared with each other. A baseline keeps one curve for
 /// each depth, so depth is not in the key.
@@ -56,14 +56,16 @@ impl Report {
     }
 
     /// What was asked for and not measured, as `Op dtype` or, in a sweep of the whole catalog that
-    /// measured nothing in some dtype, `every op in dtype`. An op is measured if any of its cases is.
+    /// measured nothing in some dtype, `every op in dtype`. An op with no case of
+    /// its own name is measured if any of its cases is.
     pub fn gaps(&self) -> Vec<String> {
         let mut gaps = Vec::new();
         let ran = self.cases.iter().filter(|case| case.status != Status::Unsupported);
         let (mut by_name, mut by_dtype) = (HashSet::new(), HashSet::new());
         for case in ran {
             by_dtype.insert((case.environment, case.dtype));
-            let names = [case.name.as_str(), catalog::family(&case.name)];
+            let family = Some(catalog::family(&case.name)).filter(|op| catalog::find(op).is_none());
+            let names = [case.name.as_str()].into_iter().chain(family);
             by_name.extend(names.map(|name| (case.environment, case.dtype, name)));
         }
         for (index, environment) in self.environments.iter().enumerate() {
@@ -97,6 +99,32 @@ impl Report {
         let other: HashMap<_, _> = keyed().map(|(key, case)| (anywhere(key), case)).collect();
         let find = |key: SeriesKey| same.get(&key).or_else(|| other.get(&anywhere(key))).copied();
         self.cases.iter().map(|case| find(self.series(case))).collect()
+    }
+
+    /// Adds, as unsupported, each case that `old` measured and this run of a whole suite left out.
+    pub fn add_dropped(&mut self, old: &Self) {
+        let pairs = old.cases.iter().zip(old.counterparts(self));
+        let dropped = pairs.filter(|(case, kept)| kept.is_none() && case.curve.is_some());
+        for case in dropped.map(|pair| pair.0).collect::<Vec<_>>() {
+            let entry = old.environment(case);
+            let environment = self
+                .environments
+                .iter()
+                .position(|own| own.name == entry.name)
+                .unwrap_or_else(|| {
+                    let request =
+                        Request { runtime: entry.request.runtime.clone(), ..Request::default() };
+                    self.environments.push(Environment { request, ..entry.clone() });
+                    self.environments.len() - 1
+                });
+            let reason = "it is no longer in the suite".to_owned();
+            self.cases.push(Case::new(
+                &case.name,
+                case.dtype,
+                environment,
+                Measurement::Unsupported { reason },
+            ));
+        }
     }
 
     /// Gates this report against `old`, whose findings count as accepted. Returns how many cases

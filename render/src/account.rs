@@ -66,13 +66,13 @@ impl<'a> Account<'a> {
     /// `from x = -820 to -inf`, for a finding that has a place.
     pub fn reach(&self) -> Option<String> {
         let Finding { onset, until, .. } = *self.finding;
-        let (onset, dtype) = (onset?, self.case.dtype);
         if let Some(step) = self.finding.at.as_deref().map(words::line) {
-            return Some(match until.filter(|&until| until != onset) {
+            return Some(match until.filter(|&until| Some(until) != onset) {
                 Some(until) => format!("from {step} to {}", digits(until.get(), 3)),
                 None => format!("at {step}"),
             });
         }
+        let (onset, dtype) = (onset?, self.case.dtype);
         let inputs = self.finding.witness.as_ref().map_or(&[][..], |witness| &witness.input);
         let start = match inputs {
             [] | [_] => format!("x = {onset}"),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ulpwatch_graph::Implementation;
-use ulpwatch_numerics::catalog::Op;
+use ulpwatch_numerics::catalog::{Op, family};
 use ulpwatch_numerics::judge::{Cells, Judge};
 use ulpwatch_numerics::plan::{Batch, OnsetSearch, Plan};
 use ulpwatch_numerics::{Curve, Depth, Dtype, FailureKind, Finding};
@@ -40,7 +40,9 @@ impl Elementwise {
 
     fn program(&self, len: usize) -> Program {
         let graph = self.implementation.with_len(len);
-        Program { graph, op: Some(self.op.name.to_owned()), optimise: true, trace: false }
+        // A form is told by its node alone.
+        let op = (family(self.op.name) == self.op.name).then(|| self.op.name.to_owned());
+        Program { graph, op, optimise: true, trace: false }
     }
 
     fn judge(

@@ -25,7 +25,7 @@ pub enum Stop {
 
 impl Stop {
     pub fn failed(kind: FailureKind, detail: String, stderr: String) -> Self {
-        Self::Failed(Box::new(Failure { kind, detail, stderr, witness: None }))
+        Self::Failed(Box::new(Failure::new(kind, detail, stderr)))
     }
 
     pub fn failure_kind(&self) -> Option<FailureKind> {

@@ -6,13 +6,18 @@
 
 use ulpwatch_graph::cases::{Pattern, Trial, Truth, Variant, input_sets};
 use ulpwatch_graph::{Graph, Tensor, Unchained};
-use ulpwatch_numerics::{Bin, Cell, Curve, Dtype, Finding, Fusion, Measure, Stress, Symptom};
+use ulpwatch_numerics::{
+    Bin, Cell, Curve, Dtype, FailureKind, Finding, Fusion, Measure, Stress, Symptom,
+};
 use ulpwatch_runners::Program;
 
 use crate::job::{Job, Stop};
 use crate::repro::{self, Example};
 use crate::session::Session;
 use crate::steps;
+
+/// The optimiser is blamed only for an error this many times that of the graph without it.
+const OPTIMISER_GROWTH: f64 = 4.0;
 
 pub struct PatternJob {
     pub pattern: Pattern,
@@ -103,10 +108,16 @@ impl PatternJob {
                 let first = |(count, at): (u64, usize)| (count, [got[at], truth.want[at]]);
                 mismatch = mismatch.or(steps::differences(got, off).map(first));
             }
-            let is_sound =
-                |got: Vec<f64>| is_within(&steps::judge(curve, bin, &got, &truth), limits.sound);
+            let judged = |got: Vec<f64>| steps::judge(curve, bin, &got, &truth);
+            let is_sound = |cell: Cell| is_within(&cell, limits.sound);
+            // Error that the kernels have with the optimiser off too is for their own cases to find.
+            let is_better = |off: &Cell| {
+                let error = off.level(Measure::Scaled) * OPTIMISER_GROWTH;
+                !on.as_ref().is_ok_and(|on| is_within(on, error))
+            };
             if is_quiet
-                || (off.is_some_and(is_sound) && Truth::nudged(graph, &inputs).is_ok_and(is_sound))
+                || (off.map(judged).filter(is_better).is_some_and(is_sound)
+                    && Truth::nudged(graph, &inputs).map(judged).is_ok_and(is_sound))
             {
                 let on = on.map_err(Stop::clone)?;
                 if cell.remark.is_none() && on.shows(Measure::Scaled) {
@@ -151,30 +162,26 @@ impl PatternJob {
     }
 }
 
-/// Runs every set of inputs with the optimiser on, up to the first that gives no values. Also
+/// Runs every set of inputs with the optimiser on, up to the first with a wrong shape. Also
 /// gives the kernels that ran, if the runtime can tell.
 fn optimised(
     graph: &Graph,
     session: &mut Session<'_>,
 ) -> Result<(Vec<Attempt>, Option<Vec<String>>), Stop> {
     let program = Program { trace: true, ..steps::program(graph) };
-    let prepared = match session.prepare(&program) {
-        Err(refusal @ Stop::Unsupported(_)) => return Err(refusal),
-        prepared => prepared,
-    };
+    let kernels = session.prepare(&program)?;
     let mut attempts: Vec<Attempt> = Vec::new();
     for (label, inputs) in input_sets(graph) {
         // ONNX leaves some results undefined, such as a cast of too large a value.
         let Ok(truth) = Truth::of(graph, &inputs) else { continue };
-        let run = |_| steps::run(session, &program, &inputs.iter().collect::<Vec<_>>());
-        let got = prepared
-            .as_ref()
-            .map_err(Stop::clone)
-            .and_then(run)
-            .map(|outputs| steps::values(&outputs));
+        let got = match steps::run(session, &program, &inputs.iter().collect::<Vec<_>>()) {
+            // However unstable a graph is, it is no reason to die.
+            Err(stop) if stop.failure_kind() != Some(FailureKind::WrongShape) => return Err(stop),
+            ran => ran.map(|outputs| steps::values(&outputs)),
+        };
         if attempts.push_mut(Attempt { label, inputs, truth, got }).got.is_err() {
             break;
         }
     }
-    Ok((attempts, prepared.ok().flatten()))
+    Ok((attempts, kernels))
 }

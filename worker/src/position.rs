@@ -28,7 +28,7 @@ const STRATA: [(f64, f64); 3] = [(0.125, 128.0), (1e-7, 2e10), (f64::MIN_POSITIV
 /// Runs a batch, and gives its output.
 pub type Run<'a> = &'a dyn Fn(&Batch, &mut Session<'_>) -> Result<Tensor, Stop>;
 
-/// Adds what the other paths show to `curve`, as witnesses. `first` is the first batch of `plan`.
+/// Adds what the other paths show to `curve`. `first` is the first batch of `plan`.
 pub fn check(
     (plan, first): (&Plan<'_>, &Batch),
     run: Run<'_>,
@@ -117,12 +117,17 @@ impl<'a> Paths<'a> {
 
     fn record(self, judge: &mut Judge<'_>, curve: &mut Curve) {
         let mut judged = HashSet::new();
-        for Outcome { input, place, bytes, .. } in &self.outcomes {
+        for (index, Outcome { input, place, bytes, .. }) in self.outcomes.iter().enumerate() {
             if judged.insert((input, bytes)) {
                 let mut cells = judge.listed(&self.sample.pick(&[*input]), bytes);
                 let found = cells.iter_mut().flat_map(|(_, cell)| cell.symptoms.values_mut());
                 found.for_each(|evidence| evidence.place = Some(*place));
-                curve.add_witnesses(cells);
+                // The body's results stand for those that the plan has already counted.
+                if index < BODY {
+                    curve.add_witnesses(cells);
+                } else {
+                    curve.add_other_results(cells);
+                }
             }
         }
         // Results that vary by themselves cannot show that their place matters.

@@ -80,8 +80,7 @@ pub fn stopped(curve: &Curve, bin: Bin, stop: Stop) -> Result<Cell, Stop> {
             (Symptom::WrongShape, failure.detail)
         }
         Stop::Failed(mut failure) => {
-            let label = curve.axis.step(bin).map_or("", |step| &step.label);
-            failure.detail = format!("at {label}: {}", failure.detail);
+            failure.at = curve.axis.step(bin).map(|step| step.label.clone());
             return Err(Stop::Failed(failure));
         }
     };
@@ -99,6 +98,9 @@ pub fn finish(curve: Curve) -> Result<Curve, Stop> {
         Some(first) if curve.cells.values().all(is_refused) => {
             Err(Stop::Unsupported(first.remark.clone().unwrap_or_default()))
         }
+        Some(_) if curve.inputs() == 0 => Err(Stop::Unsupported(
+            "no result is sound even with the optimiser off, so none can be judged".to_owned(),
+        )),
         Some(_) => Ok(curve),
         None => {
             Err(Stop::Unsupported(format!("the reference cannot evaluate it in {}", curve.dtype)))

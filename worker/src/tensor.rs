@@ -1,6 +1,6 @@
 //! The sweep of one row op along what stresses it.
 
-use ulpwatch_graph::cases::{RowCase, Trial};
+use ulpwatch_graph::cases::{RowCase, Trial, Truth};
 use ulpwatch_numerics::{Bin, Cell, Curve, Dtype, Finding, Symptom};
 
 use crate::job::{Job, Stop};
@@ -35,10 +35,18 @@ impl Job for RowJob {
     }
 
     fn measure(&self, _: usize, session: &mut Session<'_>) -> Result<Curve, Stop> {
-        let (steps, trials): (Vec<_>, Vec<_>) = self.case.steps(self.dtype).into_iter().unzip();
+        let (mut steps, mut trials): (Vec<_>, Vec<_>) =
+            self.case.steps(self.dtype).into_iter().unzip();
+        let truths: Vec<_> = trials.iter_mut().map(Trial::truth).collect();
+        // An exact op has no intermediate to overflow, so its working range is everything.
+        for (step, truth) in steps.iter_mut().zip(&truths) {
+            step.working |= truth.as_ref().is_ok_and(|truth| truth.expected().exact);
+        }
         let mut curve = steps::empty_curve(self.dtype, self.case.stress, steps);
-        for (bin, trial) in (0..).map(Bin).zip(trials) {
-            let cell = measure(&curve, bin, trial, session)
+        for ((bin, trial), truth) in (0..).map(Bin).zip(&trials).zip(truths) {
+            let cell = truth
+                .map_err(|error| Stop::Unsupported(error.to_string()))
+                .and_then(|truth| measure(&curve, bin, (trial, &truth), session))
                 .or_else(|stop| steps::stopped(&curve, bin, stop))?;
             curve.cells.insert(bin, cell);
         }
@@ -50,16 +58,15 @@ impl Job for RowJob {
 fn measure(
     curve: &Curve,
     bin: Bin,
-    mut trial: Trial,
+    (trial, truth): (&Trial, &Truth),
     session: &mut Session<'_>,
 ) -> Result<Cell, Stop> {
-    let truth = trial.truth().map_err(|error| Stop::Unsupported(error.to_string()))?;
     let (program, inputs) = (steps::program(&trial.graph), trial.inputs.iter().collect::<Vec<_>>());
     let mut call = || steps::run(session, &program, &inputs).map(|outputs| steps::values(&outputs));
     let (got, again) = (call()?, call()?);
-    let mut cell = steps::judge(curve, bin, &got, &truth);
+    let mut cell = steps::judge(curve, bin, &got, truth);
     if let Some((count, first)) = steps::differences(&got, &again) {
-        cell.merge(Cell { n: 0, ..steps::judge(curve, bin, &again, &truth) }, &curve.axis);
+        cell.merge(Cell { n: 0, ..steps::judge(curve, bin, &again, truth) }, &curve.axis);
         cell.symptoms.values_mut().for_each(|evidence| evidence.n = evidence.n.min(cell.n));
         steps::mark(
             &mut cell,

@@ -6,7 +6,7 @@ use ulpwatch_protocol::suite::{MAX_SUITE_BYTES, SUITE_FILE, Suite};
 
 use super::upload;
 use crate::files::{Destination, read_up_to};
-use crate::measuring::Measuring;
+use crate::measuring::{Measuring, Scope};
 use crate::origin::OriginArgs;
 use crate::output::Format;
 use crate::remote::Remote;
@@ -33,7 +33,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let server = server.transpose()?;
 
     let requests = suite.sweeps.into_iter().map(|entry| (entry.name.clone(), entry.into()));
-    let mut measured = args.measuring.run(requests.collect())?;
+    let mut measured = args.measuring.run(requests.collect(), Scope::Suite)?;
     let Some((client, project, origin)) = server else {
         return measured.conclude(args.measuring.format);
     };

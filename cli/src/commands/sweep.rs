@@ -4,7 +4,7 @@ use miette::Result;
 use ulpwatch_numerics::{Depth, Dtype};
 use ulpwatch_protocol::Request;
 
-use crate::measuring::Measuring;
+use crate::measuring::{Measuring, Scope};
 use crate::output::one_of;
 
 /// Measure ops on this machine
@@ -49,7 +49,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let Args { runtime, ops, cases, dtypes, depth, python, launcher, graph, .. } = args;
     let options = args.options.into_iter().collect();
     let request = Request { runtime, ops, cases, dtypes, depth, options, python, launcher, graph };
-    args.measuring.run(vec![(args.name, request)])?.conclude(args.measuring.format)
+    args.measuring.run(vec![(args.name, request)], Scope::Part)?.conclude(args.measuring.format)
 }
 
 fn key_value(text: &str) -> Result<(String, String), &'static str> {

@@ -30,8 +30,7 @@ fn the_exit_status_is_the_servers_verdict_and_an_accept_changes_it() {
     vary(folder, "partial.json", Measurement::Unsupported { reason: "none".to_owned() });
     run(3, "upload partial.json --time 2020-01-01T00:00:00Z");
     run(0, "upload good.json");
-    let crash =
-        Failure { kind, detail: "It died.".to_owned(), stderr: String::new(), witness: None };
+    let crash = Failure::new(kind, "It died.".to_owned(), String::new());
     vary(folder, "bad.json", Measurement::Failed(crash));
     assert!(run(1, "upload bad.json").contains("crash"));
 
@@ -106,6 +105,11 @@ fn branch_commit_time_and_dirtiness_come_from_flags_ci_and_git() {
         assert_eq!(upload("", variables).branch, branch);
     }
 
+    git("checkout --detach");
+    assert_eq!(upload("", &[]).branch, "detached");
+    git("branch main");
+    assert!(upload(" --time 2022-01-01T00:00:00Z", &[]).tracked);
+
     fs::write(folder.join("kernel.c"), "two").unwrap();
     assert!(upload(" --branch main", &[]).dirty);
     let given = upload(" --branch main --commit v1", &[("GITHUB_REF_NAME", "push")]);
@@ -127,6 +131,18 @@ fn the_server_stops_tract_0_23_6_until_its_fault_is_accepted() {
     run(status, "upload new.json --time 2024-01-03T00:00:00Z");
     run(0, "accept --all --reason known");
     run(0, "upload new.json --time 2024-01-04T00:00:00Z");
+}
+
+#[test]
+fn accept_reaches_main_past_a_later_branch_run_and_takes_an_ops_name() {
+    let desk = Desk::new();
+    desk.expect(1, "sweep ReduceLogSumExp/gap --out r.json");
+    let server = Served::usual(desk.path());
+    let run = |status, arguments| expect(status, &mut server.client(desk.path(), arguments));
+    run(1, "upload r.json --time 2024-01-01T00:00:00Z");
+    run(1, "upload r.json --time 2024-01-02T00:00:00Z --branch feature");
+    run(0, "accept reducelogsumexp --reason known");
+    run(0, "upload r.json --time 2024-01-03T00:00:00Z");
 }
 
 #[test]

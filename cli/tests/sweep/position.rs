@@ -77,3 +77,13 @@ def sqrt(x):
         assert!(!has(sqrt, "nondeterministic") && !has(sqrt, "position_dependent"));
     }
 }
+
+#[test]
+fn error_that_grows_on_short_tensors_alone_is_a_regression() {
+    let desk = Desk::new();
+    let sweep = "sweep Tanh --runtime python:k.py --python PYTHON";
+    desk.kernels("def tanh(x): return np.tanh(x.astype('f8'))");
+    desk.expect(0, &format!("{sweep} --out old.json"));
+    desk.kernels("def tanh(x): return np.tanh(x.astype('f8')) * (1 - 5e-5 * (len(x) < 16))");
+    assert!(desk.expect(1, &format!("{sweep} --baseline old.json")).contains("drift"));
+}

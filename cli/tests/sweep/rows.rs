@@ -30,7 +30,7 @@ fn each_fault_gets_its_kind_and_its_onset() {
         ("ReduceSum/length", "f16", "reduced_precision", "length 1000", "effective bits of 11"),
         ("Softmax/gap", "f32", "nan_onset", "gap 96", ""),
         ("LogSoftmax/layout", "f32", "wrong_value", "[2,3,5,18] axis=-4", "axis=-3"),
-        ("LayerNormalization/offset", "f32", "cancellation", "offset 48", ""),
+        ("LayerNormalization/offset", "f32", "cancellation", "offset 32", ""),
         ("ReduceMax/length", "f32", "wrong_shape", "length 1", "f32[1, 1] where f32[8, 1]"),
     ] {
         let report = desk.report(
@@ -73,4 +73,29 @@ fn a_pattern_records_whether_it_was_fused_and_whether_that_changed_its_bits() {
     assert_eq!([&off["fired"], &off["identical"]], [false, true], "{off}");
     let gelu = fusion("Fusion/gelu_erf");
     assert_eq!([&gelu["fired"], &gelu["identical"]], [true, true], "{gelu}");
+}
+
+#[test]
+fn a_lost_term_and_a_wrong_starting_value_are_found() {
+    let desk = Desk::new();
+    desk.kernels(
+        "def reducesum(x, axes, keepdims): return x[:, :-1 if x.shape[1] > 2048 else None].sum(1, 'f8', keepdims=True)
+def reducemax(x, axes, keepdims): return x.max(1, keepdims=True, initial=-65504)",
+    );
+    for case in ["ReduceSum/length", "ReduceMax/magnitude"] {
+        desk.expect(1, &format!("sweep {case} --runtime python:k.py --python PYTHON"));
+    }
+}
+
+#[test]
+fn a_runtime_that_dies_on_a_pattern_does_not_pass_it() {
+    let desk = Desk::new();
+    desk.write(
+        "runner.sh",
+        r#"read _; echo '{"type":"hello","protocol":1,"runtime":"r","version":"1","backend":"b","capabilities":["nodes"]}'
+        read _; echo '{"type":"ready"}'; read _"#,
+    );
+    let report = desk.report(1, "sweep Fusion/silu --runtime 'exec:sh runner.sh'");
+    let finding = grave(&report["cases"][0])[0];
+    assert_eq!([&finding["kind"], &finding["at"]], ["crash", "as written"]);
 }

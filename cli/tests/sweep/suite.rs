@@ -59,6 +59,11 @@ fn check_measures_every_entry_and_gates_against_a_file() {
     let suite = desk.read("ulpwatch.toml").replace('\n', "\r\n");
     desk.write("ulpwatch.toml", format!("\u{feff}{suite}"));
     assert!(desk.expect(0, "check --baseline report.json").contains("sweep --case=block.onnx"));
+
+    desk.write("ulpwatch.toml", "[[sweep]]\nops = ['Tanh']");
+    let printed = desk.expect(1, "check --baseline report.json");
+    assert!(printed.contains("coverage_lost") && printed.contains("block f32"), "{printed}");
+    desk.expect(2, "check --out ulpwatch.toml");
 }
 
 #[test]

@@ -11,8 +11,8 @@ const USUAL_LEN: usize = 20;
 
 /// Around each vector width and block size. The short ones show narrow formats, whose error the
 /// allowance of a long row would hide.
-const LENGTHS: [usize; 19] =
-    [1, 2, 3, 4, 7, 8, 15, 16, 17, 31, 33, 64, 100, 256, 1000, 1024, 1025, 4096, 16384];
+const LENGTHS: [usize; 20] =
+    [1, 2, 3, 4, 7, 8, 15, 16, 17, 31, 33, 64, 100, 256, 1000, 1024, 1025, 4096, 4099, 16384];
 /// Squares of these neither underflow nor overflow in f32, so a plain kernel gets all of them right.
 const EXPONENTS: [i32; 19] =
     [-40, -24, -16, -12, -10, -8, -4, 0, 2, 4, 6, 8, 10, 12, 14, 20, 24, 32, 40];
@@ -42,14 +42,16 @@ impl Rows {
     }
 
     /// Rows of both signs cancel, rows of one sign pile up, and constant ones round the same way
-    /// at every addition.
+    /// at every addition. In one row only the ends matter, so that no allowance hides a lost term.
     fn mixed(len: usize, size: f64) -> Self {
-        Self::new(len, |row, _, x| {
+        Self::new(len, |row, column, x| {
             size * match row {
                 0 | 1 => x.abs(),
                 2 => -x.abs(),
                 3 => 0.7,
                 4 => 3.0 + x / 4.0,
+                5 if column == 0 || column + 1 == len => 3.0 + x / 4.0,
+                5 => x / len as f64,
                 _ => x,
             }
         })

@@ -11,6 +11,8 @@ use crate::{Axis, Bin, Cell, Curve, Dtype, Kind, Symptom};
 /// Stretches further apart than this are taken for separate faults. Within it, a fault that hits
 /// only some inputs may well skip bins.
 const SEPARATE: u32 = 8 * BINS_PER_BINADE as u32;
+/// The same, where most results are wrong in most of the affected bins.
+const SEPARATE_IF_SOLID: u32 = 4 * BINS_PER_BINADE as u32;
 /// A fault that is scattered over the whole axis must not become hundreds of findings.
 const MOST_STRETCHES: usize = 3;
 
@@ -52,11 +54,10 @@ pub(super) fn patches(curve: &Curve) -> Vec<Patch<'_>> {
 
 /// Whether all wrong values of one side, zeros included, are taken for one fault. A narrow format
 /// fails in scattered places and gives zero below its range, and so does nearly any wrong formula
-/// on the plane, among integers or in f64.
+/// on the plane, on whole tensors, among integers or in f64.
 fn is_one_fault(curve: &Curve, lost: Option<&Vec<Spot<'_>>>) -> bool {
     lost.is_some_and(|lost| match (&curve.axis, curve.dtype) {
-        (Axis::Parameter(_), _) => false,
-        (Axis::Plane, _) | (_, Dtype::F64 | Dtype::I32 | Dtype::I64) => true,
+        (Axis::Plane | Axis::Parameter(_), _) | (_, Dtype::F64 | Dtype::I32 | Dtype::I64) => true,
         _ => classify(curve, lost).0 == Kind::ReducedPrecision,
     })
 }
@@ -79,7 +80,13 @@ fn stretches<'a>(curve: &Curve, mut spots: Vec<Spot<'a>>) -> Vec<Vec<Spot<'a>>> 
         return vec![spots];
     }
     let gap = |at: usize| curve.axis.gap(curve.dtype, spots[at].bin, spots[at - 1].bin);
-    let mut cuts: Vec<usize> = (1..spots.len()).filter(|&at| gap(at) > Some(SEPARATE)).collect();
+    let is_solid = |spot: &&Spot<'_>| spot.evidence.n > spot.cell.n / 2;
+    let all_solid = spots.iter().filter(is_solid).count() * 4 >= spots.len() * 3;
+    let separate = Some(if all_solid { SEPARATE_IF_SOLID } else { SEPARATE });
+    // The inputs that go through short tensors are too few to show where a fault ends.
+    let is_sparse = |at: usize| spots[at - 1..=at].iter().all(|spot| spot.evidence.place.is_some());
+    let mut cuts: Vec<usize> =
+        (1..spots.len()).filter(|&at| gap(at) > separate && !is_sparse(at)).collect();
     cuts.sort_by_key(|&at| Reverse(gap(at)));
     cuts.truncate(MOST_STRETCHES - 1);
     cuts.sort_by_key(|&at| Reverse(at));

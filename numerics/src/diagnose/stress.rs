@@ -8,6 +8,8 @@ use crate::{Dtype, Kind, Measure, Parameter, Stress};
 
 /// With fewer bits right than this, results are wrong and not merely coarse. bf16 has 8.
 const MIN_EFFECTIVE_BITS: f64 = 3.0;
+/// Narrow arithmetic is told by this many steps from its onset. Further on it may leave no bits.
+const EARLY_STEPS: usize = 3;
 /// A finding names this many steps.
 const NAMED_STEPS: usize = 4;
 
@@ -20,17 +22,20 @@ pub(super) fn classify(
     let bits =
         |spot: &Spot<'_>| f64::from(dtype.precision()) - spot.cell.level(Measure::Scaled).log2();
     let (onset, onset_bits) = (spots[0].bin.0, bits(&spots[0]));
-    // Rounding errs both ways, and by the same share at every step. A wrong formula does neither.
-    let shapes = spots.iter().filter_map(|spot| spot.evidence.shape);
+    let is_gradual = onset_bits >= MIN_EFFECTIVE_BITS;
+    // Rounding errs both ways, or spares most results, and it does so from step to step. A wrong
+    // formula errs one way in all of them.
+    let early = &spots[..spots.len().min(EARLY_STEPS)];
+    let shapes = early.iter().filter_map(|spot| spot.evidence.shape);
     let is_rounding = spots.len() > 1
-        && spots.iter().all(|spot| bits(spot) >= MIN_EFFECTIVE_BITS)
-        && shapes.reduce(Shape::merge).is_some_and(|all| all.straddles());
+        && early.iter().all(|spot| bits(spot) >= MIN_EFFECTIVE_BITS)
+        && (shapes.reduce(Shape::merge).is_some_and(|all| all.straddles())
+            || early.iter().all(|spot| spot.evidence.n <= spot.cell.n / 2));
     // A narrow accumulator is fine on the shortest rows, and fails by degrees.
-    let is_accumulation =
-        parameter.stress == Stress::Length && onset > 1 && onset_bits >= MIN_EFFECTIVE_BITS;
+    let is_accumulation = parameter.stress == Stress::Length && onset > 1 && is_gradual;
     match parameter.stress {
         Stress::Fusion => (Kind::BadFusion, None),
-        Stress::Offset if onset > 0 => (Kind::Cancellation, None),
+        Stress::Offset if onset > 0 && is_gradual => (Kind::Cancellation, None),
         _ if is_rounding || is_accumulation => {
             let all = dtype.precision();
             (

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
 use super::{Outcome, rules};
-use crate::axis::BINS_PER_BINADE;
 use crate::finding::Site;
-use crate::{Axis, Cell, Curve, Depth, Finding, Kind, Measure, Symptom};
+use crate::{Axis, Cell, Curve, Depth, FailureKind, Finding, Kind, Measure, Symptom};
 
 /// A case whose results vary between calls moves its baseline only after this many runs in a row.
 const UNSTEADY_RUNS: u8 = 3;
@@ -25,9 +25,30 @@ pub struct Baseline {
     /// the worst of every bin in them.
     #[serde(default)]
     unsteady: BTreeMap<Depth, (u8, Curve)>,
-    /// The failure that the case has had from its first run, or that was accepted.
-    pub(super) failure: Option<Kind>,
-    pub(super) failure_accepted: bool,
+    /// How the case has gone unmeasured from its first run, or as was accepted.
+    pub(super) lapse: Option<Lapse>,
+}
+
+/// An outcome with no curve.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Lapse {
+    pub kind: Kind,
+    /// Tells one failure of a kind from another: its step, its input's bins, or the wrong shape.
+    pub place: String,
+    pub accepted: bool,
+}
+
+impl Lapse {
+    pub fn of(outcome: Outcome<'_>, accepted: bool) -> Self {
+        let Outcome::Failed(failure) = outcome else {
+            return Self { kind: Kind::CoverageLost, place: String::new(), accepted };
+        };
+        let inputs = failure.witness.iter().flat_map(|witness| &witness.input);
+        let bins = inputs.map(|x| Axis::Binade.bin(&[x.get()]).0.to_string());
+        let shape = (failure.kind == FailureKind::WrongShape).then(|| failure.detail.clone());
+        let place = bins.chain(failure.at.clone()).chain(shape).join(" ");
+        Self { kind: failure.kind.into(), place, accepted }
+    }
 }
 
 /// What an accept lets through, of the outcome that it was made on.
@@ -63,13 +84,13 @@ impl Baseline {
     pub fn ratchet(&mut self, outcome: Outcome<'_>) {
         match outcome {
             Outcome::Unsupported => {}
-            Outcome::Failed(failure) => {
-                if self.best.is_empty() && self.failure.is_none() {
-                    self.failure = Some(failure.kind.into());
+            Outcome::Failed(_) => {
+                if self.best.is_empty() && self.lapse.is_none() {
+                    self.lapse = Some(Lapse::of(outcome, false));
                 }
             }
             Outcome::Measured { .. } => {
-                (self.failure, self.failure_accepted) = (None, false);
+                self.lapse = None;
                 let varies = |cell: &Cell| cell.symptoms.contains_key(&Symptom::Nondeterministic);
                 let is_steady = !outcome.curves().any(|curve| curve.cells.values().any(varies));
                 for curve in outcome.curves() {
@@ -89,9 +110,8 @@ impl Baseline {
     /// Folds in an accept made on `outcome`: its values at the chosen sites become the ceiling.
     pub fn accept(&mut self, outcome: Outcome<'_>, acceptance: &Acceptance) {
         match outcome {
-            Outcome::Unsupported => *self = Self::default(),
-            Outcome::Failed(failure) => {
-                (self.failure, self.failure_accepted) = (Some(failure.kind.into()), true);
+            Outcome::Unsupported | Outcome::Failed(_) => {
+                self.lapse = Some(Lapse::of(outcome, true))
             }
             Outcome::Measured { .. } => {
                 outcome.curves().for_each(|curve| self.raise(curve, &acceptance.sites));
@@ -168,11 +188,10 @@ impl Baseline {
         self.best.values()
     }
 
-    /// Whether a fault was accepted within a binade of `site`. An onset that shifts by less, and
+    /// Whether a fault was accepted within the axis' reach of `site`. An onset that shifts by less, and
     /// does not regress, is the fault that was accepted.
     pub(super) fn accepts(&self, curve: &Curve, site: Site) -> bool {
-        let reach = if curve.axis == Axis::Binade { BINS_PER_BINADE as u32 } else { 0 };
-        let near = |other: &Site| curve.is_within(reach, site.0, other.0);
+        let near = |other: &Site| curve.is_within(curve.axis.reach(), site.0, other.0);
         self.accepted.contains(&site)
             || self.accepted.iter().any(|other| other.1 == site.1 && near(other))
     }
@@ -187,13 +206,14 @@ pub(super) fn shows(curve: &Curve, Site(bin, measure): Site) -> bool {
 }
 
 fn lower_cell(curve: &Curve, old: &mut Cell, new: &Cell) {
-    let revealed = rules::unmeasured(old) - rules::unmeasured(new);
+    let (is_hiding, is_revealing) =
+        (rules::revealed(old, new) < 0.0, rules::is_revealing(curve, old, new));
     let is_better = |&&measure: &&Measure| {
         let standing = |cell: &Cell| (cell.level(measure), cell.shows(measure));
         let of_finite = matches!(measure, Measure::Scaled | Measure::Ulp | Measure::OutOfRange);
-        if of_finite && revealed != 0.0 {
+        if of_finite && (is_hiding || is_revealing) {
             // The two figures are over different results. More NaN hides errors, it mends none.
-            revealed > 0.0 && !rules::regresses(curve, measure, old, new)
+            is_revealing && !rules::regresses(curve, measure, old, new)
         } else {
             standing(new) < standing(old)
         }

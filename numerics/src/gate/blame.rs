@@ -31,6 +31,13 @@ pub(super) fn assign(
             frontier.extend(reached);
         }
     }
+    // A finding's onset may be as it was, so its worst result is taken from what regressed.
+    for finding in findings.iter_mut() {
+        let measure = main_measure(finding).unwrap_or(Measure::Scaled);
+        let cells =
+            finding.sites.intersection(regressed).filter_map(|site| curve.cells.get(&site.0));
+        finding.worst = diagnose::worst(curve, measure, cells).or(finding.worst.take());
+    }
     for side in -1..=1 {
         let sites = loose.iter().filter(|site| curve.axis.side(site.0) == side);
         findings.extend(drift(sites.copied().collect(), old, curve));

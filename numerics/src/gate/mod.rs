@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::diagnose::{self, main_measure};
 use crate::finding::Site;
 use crate::{Change, Curve, Failure, Finding, Kind, Measure, Severity};
-use baseline::shows;
+use baseline::{Lapse, shows};
 
 /// What came of trying to measure a case.
 #[derive(Clone, Copy, Debug)]
@@ -77,6 +77,7 @@ fn own_findings(outcome: Outcome<'_>) -> Vec<Finding> {
         Outcome::Unsupported => Vec::new(),
         Outcome::Failed(failure) => vec![Finding {
             detail: Some(failure.detail.clone()),
+            at: failure.at.clone(),
             ..Finding::new(failure.kind.into(), Severity::Critical, failure.witness.clone())
         }],
     }
@@ -86,16 +87,19 @@ fn against(outcome: Outcome<'_>, baseline: &Baseline, mut basis: Basis) -> Gated
     let gates = basis == Basis::Baseline;
     let mut findings = own_findings(outcome);
     match outcome {
-        Outcome::Unsupported if gates && baseline.curves().next().is_some() => {
-            let lost = Finding::new(Kind::CoverageLost, Severity::Major, None);
-            findings.push(Finding { change: Some(Change::New), ..lost });
-        }
-        Outcome::Unsupported => {}
-        Outcome::Failed(_) => {
+        Outcome::Unsupported | Outcome::Failed(_) => {
+            if findings.is_empty() && gates && baseline.curves().next().is_some() {
+                findings.push(lapsed(Kind::CoverageLost));
+            }
+            let now = Lapse::of(outcome, true);
+            let before = baseline.lapse.as_ref().filter(|before| before.kind == now.kind);
             for finding in &mut findings {
-                let known = baseline.failure == Some(finding.kind);
-                finding.change = Some(if known { Change::Known } else { Change::New });
-                finding.fails = !(known && baseline.failure_accepted);
+                finding.fails = before != Some(&now);
+                finding.change = Some(match before {
+                    Some(before) if before.place == now.place => Change::Known,
+                    Some(_) => Change::Worse,
+                    None => Change::New,
+                });
             }
         }
         Outcome::Measured { curve, .. } => {
@@ -115,12 +119,20 @@ fn against(outcome: Outcome<'_>, baseline: &Baseline, mut basis: Basis) -> Gated
             if let Some((old, new, _)) = compared {
                 findings.extend(diagnose::findings(old).into_iter().filter_map(|f| fixed(f, new)));
             }
-            let ended = baseline.failure.map(|kind| Finding::new(kind, Severity::Critical, None));
+            let ended = baseline.lapse.as_ref().map(|lapse| lapsed(lapse.kind));
             findings.extend(ended.and_then(|finding| fixed(finding, curve)));
         }
     }
     diagnose::sort(&mut findings);
     Gated { findings, basis }
+}
+
+fn lapsed(kind: Kind) -> Finding {
+    Finding::new(
+        kind,
+        if kind == Kind::CoverageLost { Severity::Major } else { Severity::Critical },
+        None,
+    )
 }
 
 /// Sets `change`, and `fails` as far as it follows from the finding's severity.

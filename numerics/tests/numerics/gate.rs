@@ -6,7 +6,11 @@ use ulpwatch_numerics::Change::*;
 use ulpwatch_numerics::Kind::*;
 use ulpwatch_numerics::curve::Evidence;
 use ulpwatch_numerics::gate::{Acceptance, Baseline, Basis, Outcome, gate, gate_across_devices};
-use ulpwatch_numerics::{Change, Curve, Depth, Dtype, Failure, FailureKind, Kind, Symptom};
+use ulpwatch_numerics::judge::{Expected, tensor};
+use ulpwatch_numerics::{Axis, Bin, Parameter, Step, Stress};
+use ulpwatch_numerics::{
+    Change, Curve, Depth, Dtype, Failure, FailureKind, Kind, Symptom, Witness,
+};
 
 use crate::kernel::{healthy, sweep};
 
@@ -49,6 +53,24 @@ fn accept(baseline: &mut Baseline, outcome: Outcome, kind: Kind) {
     let findings = gate(outcome, Some(baseline)).findings;
     baseline.ratchet(outcome);
     baseline.accept(outcome, &Acceptance::of(findings.iter().filter(|f| f.kind == kind)));
+}
+
+fn crash_at(x: f64) -> Failure {
+    let witness = Some(Witness::unanswered(Dtype::F32, vec![x.into()]));
+    Failure { witness, ..Failure::new(FailureKind::Crash, "died".into(), String::new()) }
+}
+
+#[test]
+fn mending_one_nan_excuses_nothing_else_in_its_bin() {
+    let one_nan = exp_with(&[(2.0..2.0000002, f32::NAN)]);
+    assert!(compare(&one_nan, &exp_with(&[(2.1..2.4, 100.0)])).contains(&(Drift, New, true)));
+}
+
+#[test]
+fn an_accepted_wrong_value_may_not_spread_over_its_bin() {
+    let wrong = |until| exp_with(&[(2.0..until, 1e5)]);
+    assert_eq!(compare(&wrong(2.01), &wrong(2.02)), [(WrongValue, Known, false)]);
+    assert_eq!(compare(&wrong(2.01), &wrong(2.4)), [(WrongValue, Worse, true)]);
 }
 
 #[test]
@@ -135,23 +157,21 @@ fn a_run_of_nan_does_not_tighten_the_error_that_it_hides() {
 
 #[test]
 fn a_crash_or_lost_coverage_fails_until_it_is_accepted() {
-    let failure = Failure {
-        kind: FailureKind::Crash,
-        detail: "died".into(),
-        stderr: String::new(),
-        witness: None,
-    };
+    let failure = crash_at(1000.0);
     let (good, crash) = (off(0.0), Outcome::Failed(&failure));
     let mut baseline = history(&[&good]);
     baseline.ratchet(crash);
     assert_eq!(judged(crash, &baseline), [(Crash, New, true)]);
     accept(&mut baseline, crash, Crash);
     assert_eq!(judged(crash, &baseline), [(Crash, Known, false)]);
+    assert_eq!(judged(Outcome::Failed(&crash_at(1001.0)), &baseline), [(Crash, Known, false)]);
+    assert_eq!(judged(Outcome::Failed(&crash_at(0.0)), &baseline), [(Crash, Worse, true)]);
     assert_eq!(judged(run(&good), &baseline), [(Crash, Fixed, false)]);
 
     assert_eq!(judged(Outcome::Unsupported, &baseline), [(CoverageLost, New, true)]);
     accept(&mut baseline, Outcome::Unsupported, CoverageLost);
-    assert_eq!(judged(Outcome::Unsupported, &baseline), []);
+    assert_eq!(judged(Outcome::Unsupported, &baseline), [(CoverageLost, Known, false)]);
+    assert_eq!(judged(run(&off(100.0)), &baseline)[0], (Drift, New, true), "the ratchet holds");
 }
 
 #[test]
@@ -195,4 +215,35 @@ fn results_that_vary_move_the_baseline_only_after_three_runs_in_a_row() {
         |runs: &[&Curve]| judged(run(&usual), &history(runs)).iter().any(|finding| finding.2);
     assert!(!fails(&[&usual, &lucky, &lucky, &usual, &lucky, &lucky]));
     assert!(fails(&[&usual, &usual, &usual, &lucky, &lucky, &lucky]));
+}
+
+#[test]
+fn along_a_quantity_an_error_that_only_moves_to_the_next_step_is_no_regression() {
+    let wrong_at = |wrong: i32| {
+        let steps =
+            (0..8).map(|at| Step { value: at.into(), label: at.to_string(), working: true });
+        let axis = Axis::Parameter(Parameter { stress: Stress::Length, steps: steps.collect() });
+        let expected = Expected {
+            want: &[1.0],
+            scale: &[0.0],
+            allowance: &[0.0],
+            exact: false,
+            never_tiny: false,
+        };
+        let cell = |at| {
+            (
+                Bin(at),
+                tensor(
+                    &axis,
+                    Bin(at),
+                    Dtype::F32,
+                    &[if at == wrong { 1.5 } else { 1.0 }],
+                    expected,
+                ),
+            )
+        };
+        Curve { cells: (0..8).map(cell).collect(), axis, ..off(0.0) }
+    };
+    let fails = |new| compare(&wrong_at(2), &wrong_at(new)).iter().any(|finding| finding.2);
+    assert_eq!([4, 5].map(fails), [false, true]);
 }

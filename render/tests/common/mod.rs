@@ -74,6 +74,7 @@ pub fn unsupported(name: &str, reason: &str) -> Case {
 
 pub fn crashed(name: &str, detail: &str, stderr: &str) -> Case {
     let failure = Failure {
+        at: None,
         kind: FailureKind::Crash,
         detail: detail.to_owned(),
         stderr: stderr.to_owned(),

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use sqlx::PgConnection;
 use sqlx::types::Json;
 use ulpwatch_numerics::Finding;
+use ulpwatch_numerics::catalog::family;
 use ulpwatch_numerics::gate::{Acceptance, gate};
 use ulpwatch_protocol::api::{Accept, AcceptRequest, ProjectName, RunId, RunState};
 
@@ -61,7 +62,7 @@ impl Store {
             let id = id.bind(pack(&Acceptance::of(&findings))).bind(pack(&findings));
             ids.push(id.bind(request.reason.trim()).bind(&caller.name).fetch_one(&mut *db).await?);
             by_run.entry(RunId(case.run_id)).or_default().push(case.series_id);
-            unmatched.retain(|op| !op.eq_ignore_ascii_case(&case.case_name));
+            unmatched.retain(|op| !names(op, &case.case_name));
         }
         if !request.all && (ids.is_empty() || !unmatched.is_empty()) {
             return Err(no_match(request, &unmatched));
@@ -130,23 +131,32 @@ async fn failing(
     let mut cases: Vec<Failing> = sqlx::query_as(
         "SELECT c.*, s.case_name
          FROM series s
-         JOIN standing_cases c ON c.series_id = s.id AND c.run_id = coalesce($2, (
-             SELECT r.id
-             FROM run_cases own JOIN runs r ON r.id = own.run_id
-             WHERE own.series_id = s.id AND r.state = 'finished'
-             ORDER BY r.place DESC LIMIT 1
-         ))
+         CROSS JOIN LATERAL (
+             SELECT DISTINCT coalesce($2, (
+                 SELECT r.id
+                 FROM run_cases own JOIN runs r ON r.id = own.run_id
+                 WHERE own.series_id = s.id AND r.state = 'finished' AND r.tracked >= must_be_tracked
+                 ORDER BY r.place DESC LIMIT 1
+             )) AS id
+             FROM unnest(ARRAY[false, true]) AS must_be_tracked
+         ) latest
+         JOIN standing_cases c ON c.series_id = s.id AND c.run_id = latest.id
          WHERE s.project_id = $1 AND c.fails AND (cardinality($3) = 0 OR s.dtype = ANY($3))
-         ORDER BY s.id",
+         ORDER BY s.id, c.run_id",
     )
     .bind(project)
     .bind(request.run.map(|run| run.0))
     .bind(dtypes)
     .fetch_all(db)
     .await?;
-    let is_named = |name: &str| request.ops.iter().any(|op| op.eq_ignore_ascii_case(name));
+    let is_named = |name: &str| request.ops.iter().any(|op| names(op, name));
     cases.retain(|case| request.ops.is_empty() || is_named(&case.case_name));
     Ok(cases)
+}
+
+/// Whether `op` is the name of the case or of its op.
+fn names(op: &str, case: &str) -> bool {
+    op.eq_ignore_ascii_case(case) || op.eq_ignore_ascii_case(family(case))
 }
 
 /// Gates the case again, since stored findings do not have the sites that an accept raises.
