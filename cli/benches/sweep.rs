@@ -20,6 +20,12 @@ struct Cost {
 }
 
 fn sweep(arguments: &[&str]) -> (Cost, Value) {
+    let cost = cost(arguments);
+    (cost, serde_json::from_slice(&std::fs::read(scratch().join("bench.json")).unwrap()).unwrap())
+}
+
+/// A child's peak memory counts this process's own, so large reports are left unread.
+fn cost(arguments: &[&str]) -> Cost {
     let out = scratch().join("bench.json");
     let mut command = Command::new(env!("CARGO_BIN_EXE_ulpwatch"));
     command.arg("sweep").args(arguments).arg("--out").arg(&out).stdout(Stdio::null());
@@ -37,8 +43,7 @@ fn sweep(arguments: &[&str]) -> (Cost, Value) {
     assert!(libc::WIFEXITED(status) && libc::WEXITSTATUS(status) <= 1, "{command:?}");
     let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 * 1e-6;
     let cpu = seconds(usage.ru_utime) + seconds(usage.ru_stime);
-    let report = serde_json::from_slice(&std::fs::read(out).unwrap()).unwrap();
-    (Cost { wall, cpu, megabytes: usage.ru_maxrss / 1024 }, report)
+    Cost { wall, cpu, megabytes: usage.ru_maxrss / 1024 }
 }
 
 fn full_against_numpy(onnxruntime: &[&str]) {
@@ -118,7 +123,7 @@ fn commands(onnxruntime: &[&str]) {
         ("Tanh, full, tract", &["Tanh", "--depth", "full"]),
         ("Tanh, full, tract, one thread", &["Tanh", "--depth", "full", "--threads", "1"]),
     ] {
-        let Cost { wall, cpu, megabytes } = sweep(arguments).0;
+        let Cost { wall, cpu, megabytes } = cost(arguments);
         println!("{name:44}{wall:7.2}{cpu:7.2}{megabytes:6}");
     }
 }

@@ -11,8 +11,16 @@ use crate::{Spec, cache};
 
 const FUNCTIONS_ADAPTER: &str = include_str!("../python/run_functions.py");
 
-/// There is a runner for each thread, so a library's own thread pool only gets in the way.
-const THREAD_VARIABLES: [&str; 3] = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"];
+/// For a runner, unless the user has set them. There is a runner for each thread, so a library's
+/// own thread pool only gets in the way. And glibc would hand each batch's megabytes back to the
+/// kernel, to pay for every page again in the next.
+const VARIABLES: [(&str, &str); 5] = [
+    ("OMP_NUM_THREADS", "1"),
+    ("OPENBLAS_NUM_THREADS", "1"),
+    ("MKL_NUM_THREADS", "1"),
+    ("MALLOC_MMAP_THRESHOLD_", "33554432"),
+    ("MALLOC_TRIM_THRESHOLD_", "134217728"),
+];
 
 #[derive(Debug, thiserror::Error)]
 pub enum LaunchError {
@@ -120,8 +128,8 @@ impl Launch {
 
     pub(crate) fn command(&self) -> Command {
         let mut command = Command::new(&self.argv[0]);
-        let unset = THREAD_VARIABLES.iter().filter(|name| std::env::var_os(name).is_none());
-        without_secrets(&mut command).args(&self.argv[1..]).envs(unset.map(|name| (name, "1")));
+        let unset = VARIABLES.into_iter().filter(|(name, _)| std::env::var_os(name).is_none());
+        without_secrets(&mut command).args(&self.argv[1..]).envs(unset);
         command
     }
 }

@@ -27,7 +27,7 @@ from ulpwatch_protocol import (
 )
 
 TYPES: dict[str, Any] = {**DTYPES, "bf16": np.dtype(ml_dtypes.bfloat16)}
-CAST_TYPES = {1: "f32", 6: "i32", 7: "i64", 9: "bool", 10: "f16", 11: "f64", 16: "bf16"}
+CAST_TYPES = {1: "f32", 5: "i16", 6: "i32", 7: "i64", 9: "bool", 10: "f16", 11: "f64", 16: "bf16"}
 
 
 def is_float(dtype: Any) -> bool:
