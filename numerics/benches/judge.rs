@@ -69,7 +69,7 @@ fn pairs(plan: Plan<'_>) -> [f64; 2] {
         seconds[0] += fastest(|| batch.write(op, dtype, &mut tensors));
         seconds[1] += fastest(|| judge.batch(&batch, &output));
     }
-    seconds.map(|seconds| seconds * 1e9 / (indices.len() * BATCH_LEN) as f64)
+    seconds.map(|seconds| seconds * 1e9 / (indices.len() * plan.batch(0).results()) as f64)
 }
 
 /// The seconds of the fastest of a few tries, which a busy host disturbs least.

@@ -15,8 +15,9 @@ use crate::position;
 use crate::repro::{self, Example};
 use crate::session::Session;
 
-/// A full sweep is cut into this many parts: enough to keep a large host busy to the end.
-const PARTS: usize = 256;
+/// A full sweep is cut into this many parts: enough to keep a large host busy, and few enough that
+/// each soon knows its peaks and can screen results against them.
+const PARTS: usize = 64;
 
 pub struct Elementwise {
     op: &'static Op,

@@ -26,6 +26,8 @@ use crate::{Axis, Curve, Depth, Dtype};
 /// Inputs in one call of a full sweep: enough to hide the cost of a call into Python, and few
 /// enough to stay in the last-level cache.
 const FULL_BATCH_LEN: usize = 1 << 20;
+/// Rows of 16-bit pairs in one call. Their inputs are copied twice, which is cheap only in cache.
+const ROWS_IN_BATCH: usize = 8;
 /// Where there are too many inputs to try, a full sweep takes this many samples, each of its own
 /// seed.
 const FULL_SAMPLES: usize = 64;
@@ -57,7 +59,7 @@ impl<'a> Plan<'a> {
     }
 
     fn rows_in_batch(&self) -> usize {
-        if self.op.node.has_scalar { 1 } else { FULL_BATCH_LEN / Row::LEN }
+        if self.op.node.has_scalar { 1 } else { ROWS_IN_BATCH }
     }
 
     /// The batches of consecutive f32 values of each sign. A cast to integers ends with their range.
