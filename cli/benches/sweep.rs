@@ -30,7 +30,6 @@ fn cost(arguments: &[&str]) -> Cost {
     let mut command = Command::new(env!("CARGO_BIN_EXE_ulpwatch"));
     command.arg("sweep").args(arguments).arg("--out").arg(&out).stdout(Stdio::null());
     let began = Instant::now();
-    #[expect(clippy::zombie_processes, reason = "`wait4` reaps it, and gives its usage")]
     let id = command.spawn().unwrap().id() as libc::pid_t;
     let mut status = 0;
     // SAFETY: `rusage` is plain numbers, and `wait4` only writes to the two places given.

@@ -9,7 +9,8 @@ from __future__ import annotations
 import functools
 import itertools
 import sys
-from typing import Any, Callable, Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import ml_dtypes
 import numpy as np
@@ -136,9 +137,13 @@ def windows(
     """Shaped [N, C, *places, window]. `overhang` fills what `ceil_mode` adds beyond the pads."""
     rank = len(kernel_shape)
     strides, dilations, pads = strides or [1] * rank, dilations or [1] * rank, pads or [0, 0] * rank
-    spans = [(size - 1) * dilation + 1 for size, dilation in zip(kernel_shape, dilations)]
+    spans = [
+        (size - 1) * dilation + 1 for size, dilation in zip(kernel_shape, dilations, strict=True)
+    ]
     padding, beyond = [(0, 0)] * 2, [(0, 0)] * 2
-    for size, span, stride, before, after in zip(x.shape[2:], spans, strides, pads, pads[rank:]):
+    for size, span, stride, before, after in zip(
+        x.shape[2:], spans, strides, pads, pads[rank:], strict=True
+    ):
         if auto_pad.startswith("SAME"):
             needed = max(0, (size - 1) // stride * stride + span - size)
             before = (needed + (auto_pad == "SAME_LOWER")) // 2
@@ -196,7 +201,7 @@ def attention(
 ) -> Array:
     is_packed = q.ndim == 3
     if is_packed:
-        heads = zip((q, k, v), (q_num_heads, kv_num_heads, kv_num_heads))
+        heads = zip((q, k, v), (q_num_heads, kv_num_heads, kv_num_heads), strict=True)
         q, k, v = (x.reshape(*x.shape[:2], count, -1).swapaxes(1, 2) for x, count in heads)
     k, v = (np.repeat(x, q.shape[1] // x.shape[1], 1) for x in (k, v))
     scores = matmul(q, k.swapaxes(2, 3)) * (q.shape[3] ** -0.5 if scale is None else scale)
@@ -210,7 +215,9 @@ def attention(
 
 def pad(x: Array, pads: Array, value: Array = 0) -> Array:
     sides = pads.reshape(2, -1).T
-    kept = (slice(max(-a, 0), size + min(b, 0)) for size, (a, b) in zip(x.shape, sides))
+    kept = (
+        slice(max(-a, 0), size + min(b, 0)) for size, (a, b) in zip(x.shape, sides, strict=True)
+    )
     return np.pad(x[tuple(kept)], np.maximum(sides, 0), constant_values=value)
 
 
@@ -339,7 +346,7 @@ def start(options: dict[str, str]) -> Runtime:
 
         def run(inputs: list[Array], _rooms: list[Array | None]) -> list[Array]:
             known = dict(constants)
-            for port, array in zip(graph["inputs"], inputs):
+            for port, array in zip(graph["inputs"], inputs, strict=True):
                 known[port["name"]] = array.view(TYPES[port["dtype"]])
             for node in graph["nodes"]:
                 known[node["outputs"][0]] = compute(node, [known[name] for name in node["inputs"]])
