@@ -142,7 +142,7 @@ def windows(
     ]
     padding, beyond = [(0, 0)] * 2, [(0, 0)] * 2
     for size, span, stride, before, after in zip(
-        x.shape[2:], spans, strides, pads, pads[rank:], strict=True
+        x.shape[2:], spans, strides, pads[:rank], pads[rank:], strict=True
     ):
         if auto_pad.startswith("SAME"):
             needed = max(0, (size - 1) // stride * stride + span - size)
