@@ -7,15 +7,22 @@ use std::path::{Path, PathBuf};
 
 use miette::{Result, miette};
 use tempfile::NamedTempFile;
+use ulpwatch_protocol::suite::{MAX_SUITE_BYTES, SUITE_FILE, Suite};
 use ulpwatch_protocol::{MAX_REPORT_BYTES, Report, ReportError};
 
 /// The file, or as much of it as shows that it is longer than `limit`.
-pub fn read_up_to(path: &Path, limit: usize) -> Result<Vec<u8>> {
+fn read_up_to(path: &Path, limit: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
         .map_err(|error| miette!("cannot read {}: {error}", path.display()))?;
     Ok(bytes)
+}
+
+/// The suite file of the current folder.
+pub fn read_suite() -> Result<Suite> {
+    let suite = Suite::parse(&read_up_to(Path::new(SUITE_FILE), MAX_SUITE_BYTES)?);
+    suite.map_err(|error| miette!("cannot use {SUITE_FILE}: {error}"))
 }
 
 pub fn read_report(path: &Path) -> Result<Report> {

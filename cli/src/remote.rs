@@ -1,20 +1,24 @@
 //! The server and project that a command talks to.
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use miette::{Result, miette};
 use ulpwatch_protocol::Verdict;
 use ulpwatch_protocol::api::ProjectName;
 use ulpwatch_protocol::client::{Client, ClientError};
+use ulpwatch_protocol::suite::SUITE_FILE;
 
+use crate::files::read_suite;
 use crate::output::exit_status;
 
 #[derive(clap::Args)]
 #[group(skip)]
 #[command(after_help = "The token comes from ULPWATCH_TOKEN.")]
 pub struct Remote {
+    /// The project's name [default: the one in ulpwatch.toml]
     #[arg(long, value_name = "NAME")]
-    pub project: ProjectName,
+    project: Option<ProjectName>,
     /// The server's address
     #[arg(long, value_name = "URL", env = "ULPWATCH_SERVER", hide_env_values = true)]
     server: Option<String>,
@@ -22,12 +26,19 @@ pub struct Remote {
 
 impl Remote {
     /// The server that `ULPWATCH_SERVER` names, if it names one.
-    pub fn from_environment(project: Option<ProjectName>) -> Result<Option<Self>> {
-        let Some(server) = variable("ULPWATCH_SERVER") else { return Ok(None) };
-        let help = "add `project = \"NAME\"` at the top of the suite file";
-        let project =
-            project.ok_or_else(|| miette!(help = help, "a server is set, and no project"))?;
-        Ok(Some(Self { project, server: Some(server) }))
+    pub fn from_environment() -> Option<Self> {
+        variable("ULPWATCH_SERVER").map(|server| Self { project: None, server: Some(server) })
+    }
+
+    pub fn project(&self) -> Result<ProjectName> {
+        let named = match &self.project {
+            None if Path::new(SUITE_FILE).exists() => read_suite()?.project,
+            given => given.clone(),
+        };
+        let help = format!(
+            "put `project = \"NAME\"` at the top of {SUITE_FILE}; `upload` and `accept` also take --project"
+        );
+        named.ok_or_else(|| miette!(help = help, "no project is named"))
     }
 
     pub fn client(&self) -> Result<Client> {

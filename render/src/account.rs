@@ -68,7 +68,7 @@ impl<'a> Account<'a> {
         let Finding { onset, until, .. } = *self.finding;
         if let Some(step) = self.finding.at.as_deref().map(words::line) {
             return Some(match until.filter(|&until| Some(until) != onset) {
-                Some(until) => format!("from {step} to {}", digits(until.get(), 3)),
+                Some(until) => format!("from {step} to {}", digits(until.get(), 5)),
                 None => format!("at {step}"),
             });
         }
@@ -90,7 +90,8 @@ impl<'a> Account<'a> {
     /// `12 of 65,536 results`, where they were counted on this curve.
     pub fn share(&self) -> Option<String> {
         let [count, all] = [self.finding.count, self.case.inputs].map(words::grouped);
-        (self.finding.count > 0 && !self.is_fixed()).then(|| format!("{count} of {all} results"))
+        (self.finding.count > 0 && !self.is_fixed() && self.finding.kind != Kind::WrongShape)
+            .then(|| format!("{count} of {all} results"))
     }
 
     /// The reach, the result at the onset and the standing, in one line.
@@ -109,8 +110,8 @@ impl<'a> Account<'a> {
         let exhibit = |(title, witness): (_, Option<&Witness>)| {
             // On a parameter axis the input is a whole tensor, and the witness holds its step.
             let skipped = if self.finding.at.is_some() { witness?.input.len() } else { 0 };
-            let rows = rows(self.case.dtype, witness?).into_iter().skip(skipped).collect();
-            Some(Exhibit { title, rows })
+            let rows = rows(self.case.dtype, witness?).into_iter().skip(skipped).collect_vec();
+            (!rows.is_empty()).then_some(Exhibit { title, rows })
         };
         [("onset", witness.as_ref()), ("worst", worst)].into_iter().filter_map(exhibit).collect()
     }

@@ -38,7 +38,7 @@ pub struct Args {
 
 pub fn run(Args { ops, remote, reason, all, kinds, dtypes, run }: Args) -> Result<ExitCode> {
     let request = AcceptRequest { reason, all, ops, kinds, dtypes, run: run.map(RunId) };
-    let accepts = match remote.client()?.accept(&remote.project, &request) {
+    let accepts = match remote.client()?.accept(&remote.project()?, &request) {
         Ok(accepts) => accepts,
         Err(error) => return failure(&error, "run the same command again when it is back"),
     };

@@ -1,11 +1,10 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use miette::{Result, miette};
-use ulpwatch_protocol::suite::{MAX_SUITE_BYTES, SUITE_FILE, Suite};
+use miette::Result;
 
 use super::upload;
-use crate::files::{Destination, read_up_to};
+use crate::files::{Destination, read_suite};
 use crate::measuring::{Measuring, Scope};
 use crate::origin::OriginArgs;
 use crate::output::Format;
@@ -24,13 +23,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let suite = Suite::parse(&read_up_to(Path::new(SUITE_FILE), MAX_SUITE_BYTES)?);
-    let suite = suite.map_err(|error| miette!("cannot use {SUITE_FILE}: {error}"))?;
-    let remote = Remote::from_environment(suite.project)?;
-    let server = remote.map(|remote| {
-        Ok::<_, miette::Report>((remote.client()?, remote.project, args.origin.resolve()?))
-    });
-    let server = server.transpose()?;
+    let suite = read_suite()?;
+    let server = match Remote::from_environment() {
+        Some(remote) => Some((remote.client()?, remote.project()?, args.origin.resolve()?)),
+        None => None,
+    };
 
     let requests = suite.sweeps.into_iter().map(|entry| (entry.name.clone(), entry.into()));
     let mut measured = args.measuring.run(requests.collect(), Scope::Suite)?;

@@ -25,7 +25,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let (client, project) = (args.remote.client()?, &args.remote.project);
+    let (client, project) = (args.remote.client()?, &args.remote.project()?);
     let mut report = read_report(&args.report)?;
     let origin = args.origin.resolve()?;
     match send(&client, project, &origin, &mut report) {

@@ -4,4 +4,5 @@
 mod common;
 mod known_faults;
 mod openvino;
+mod quiet;
 mod repro;

@@ -151,15 +151,10 @@ fn check_takes_the_servers_verdict_or_keeps_its_report() {
     desk.write("ulpwatch.toml", "project = 'demo'\n[[sweep]]\nops = ['Atanh']");
     let mut server = Served::usual(desk.path());
     let url = server.url.clone();
-    let check = |status| {
-        expect(
-            status,
-            desk.command("check")
-                .envs([("ULPWATCH_SERVER", url.as_str()), ("ULPWATCH_TOKEN", TOKEN)]),
-        )
-    };
+    let variables = [("ULPWATCH_SERVER", url.as_str()), ("ULPWATCH_TOKEN", TOKEN)];
+    let check = |status| expect(status, desk.command("check").envs(variables));
     assert!(check(1).contains("Stored as run"));
-    expect(0, &mut server.client(desk.path(), "accept Atanh --reason known"));
+    expect(0, desk.command("accept Atanh --reason known").envs(variables));
     check(0);
     server.stop(Signal::TERM);
     assert!(check(3).contains("ulpwatch upload ulpwatch-report.json --project demo"));

@@ -104,7 +104,10 @@ fn is_narrow(dtype: Dtype, bits: u32, shapes: &[Shape]) -> bool {
     const MIN_BITS: u32 = Dtype::Bf16.precision() as u32;
     let varied = shapes.iter().filter(|shape| shape.least != shape.most);
     let alike = varied.clone().filter(|shape| shape.bits >= bits.saturating_sub(1)).count();
-    (MIN_BITS..=dtype.precision() as u32 - MIN_BITS_MISSING).contains(&bits)
+    // Any integer has few bits if it is small. Those of a float's significand are no chance.
+    let floats = [Dtype::Bf16, Dtype::F16, Dtype::F32, Dtype::F64];
+    (dtype.is_float() || floats.iter().any(|float| float.precision() as u32 == bits))
+        && (MIN_BITS..=dtype.precision() as u32 - MIN_BITS_MISSING).contains(&bits)
         && alike >= MIN_BINS
         && alike * 4 >= varied.count() * 3
 }

@@ -1,11 +1,11 @@
 //! A curve along a parameter: one column for each step.
 
 use plotters::style::Color;
-use ulpwatch_numerics::{Bin, Cell, Curve, Measure, Parameter};
+use ulpwatch_numerics::{Bin, Cell, Curve, Measure, Parameter, Symptom};
 
 use super::canvas;
 use super::plot::{self, LEFT, Plot, RIGHT, Trace, joined};
-use super::{BLUE, GREY, MARKED, name};
+use super::{BLUE, GREY, MARKED, VERMILION, name};
 use crate::words;
 
 const TOP: i32 = 28;
@@ -36,7 +36,9 @@ pub fn draw(
             plot.area(before, GREY.mix(0.35));
             legend.push(("baseline", GREY.mix(0.35)));
         }
-        for (symptom, name, colour) in MARKED {
+        for (symptom, name, colour) in
+            MARKED.into_iter().chain([(Symptom::WrongShape, "wrong shape", VERMILION)])
+        {
             let marked =
                 curve.cells.iter().filter(|(_, cell)| cell.symptoms.contains_key(&symptom));
             let bands = joined(marked.map(|(&bin, _)| xs(bin)));
@@ -45,7 +47,8 @@ pub fn draw(
         }
         // Where labels compete for room, those of the worst steps win.
         let badness = |cell: &Cell| {
-            cell.level(Measure::NonFinite) * f64::MAX.sqrt() + cell.level(Measure::Scaled)
+            (cell.level(Measure::Shape) + cell.level(Measure::NonFinite)) * f64::MAX.sqrt()
+                + cell.level(Measure::Scaled)
         };
         let mut cells: Vec<_> = curve.cells.iter().collect();
         cells.sort_by(|a, b| badness(b.1).total_cmp(&badness(a.1)));
