@@ -8,6 +8,8 @@ use crate::{Dtype, Kind, Measure, Parameter, Stress};
 
 /// With fewer bits right than this, results are wrong and not merely coarse. bf16 has 8.
 const MIN_EFFECTIVE_BITS: f64 = 3.0;
+/// bf16, the narrowest format that runtimes compute in, leaves at least this many.
+const NARROW_FORMAT_BITS: f64 = 6.0;
 /// Narrow arithmetic is told by this many steps from its onset. Further on it may leave no bits.
 const EARLY_STEPS: usize = 3;
 /// A finding names this many steps.
@@ -30,7 +32,8 @@ pub(super) fn classify(
     let is_rounding = spots.len() > 1
         && early.iter().all(|spot| bits(spot) >= MIN_EFFECTIVE_BITS)
         && (shapes.reduce(Shape::merge).is_some_and(|all| all.straddles())
-            || early.iter().all(|spot| spot.evidence.n <= spot.cell.n / 2));
+            || (onset_bits >= NARROW_FORMAT_BITS
+                && early.iter().all(|spot| spot.evidence.n <= spot.cell.n / 2)));
     // A narrow accumulator is fine on the shortest rows, and fails by degrees.
     let is_accumulation = parameter.stress == Stress::Length && onset > 1 && is_gradual;
     match parameter.stress {
