@@ -12,7 +12,7 @@ const LIMITS: Limits = Dtype::F32.limits();
 
 fn judged<const N: usize>(node: &Node, inputs: [&Value; N]) -> (Value, Tolerance) {
     let want = eval::node(node, OPSET, &given(inputs)).unwrap().remove(0);
-    let tolerance = eval::tolerance(node, OPSET, &given(inputs), &want).unwrap();
+    let tolerance = eval::node_with_tolerance(node, OPSET, &given(inputs)).unwrap().1;
     (want, tolerance)
 }
 

@@ -170,6 +170,12 @@ impl Cell {
         }
     }
 
+    /// Merges other results for inputs that this cell has already counted.
+    pub fn add_other_results(&mut self, other: Self, axis: &Axis) {
+        self.merge(Self { n: 0, ..other }, axis);
+        self.symptoms.values_mut().for_each(|evidence| evidence.n = evidence.n.min(self.n));
+    }
+
     pub fn add(&mut self, symptom: Symptom, evidence: Evidence, axis: &Axis) {
         match self.symptoms.entry(symptom) {
             Entry::Vacant(slot) => {
@@ -243,9 +249,7 @@ impl Curve {
     /// They are the same on every run, so they count as errors and symptoms, though not as inputs.
     pub fn add_other_results(&mut self, cells: impl IntoIterator<Item = (Bin, Cell)>) {
         for (bin, other) in cells {
-            let cell = self.cells.entry(bin).or_default();
-            cell.merge(Cell { n: 0, ..other }, &self.axis);
-            cell.symptoms.values_mut().for_each(|evidence| evidence.n = evidence.n.min(cell.n));
+            self.cells.entry(bin).or_default().add_other_results(other, &self.axis);
         }
     }
 

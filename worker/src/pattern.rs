@@ -145,8 +145,7 @@ impl PatternJob {
     ) -> Result<Vec<f64>, Stop> {
         if self.has_switch {
             let program = Program { optimise: false, ..steps::program(graph) };
-            return steps::run(session, &program, &inputs.iter().collect::<Vec<_>>())
-                .map(|outputs| steps::values(&outputs));
+            return steps::results(session, &program, inputs);
         }
         let mut nodes =
             Unchained::new(graph, inputs).map_err(|error| Stop::Unsupported(error.to_string()))?;
@@ -156,9 +155,7 @@ impl PatternJob {
                 nodes.graph.inputs.iter().map(|port| nodes.tensor(&port.name)).collect();
             nodes.feed(steps::run(session, &program, &inputs)?);
         }
-        Ok(steps::values(
-            &graph.outputs.iter().map(|port| nodes.tensor(&port.name).clone()).collect::<Vec<_>>(),
-        ))
+        Ok(steps::values(graph.outputs.iter().map(|port| nodes.tensor(&port.name))))
     }
 }
 
@@ -174,10 +171,10 @@ fn optimised(
     for (label, inputs) in input_sets(graph) {
         // ONNX leaves some results undefined, such as a cast of too large a value.
         let Ok(truth) = Truth::of(graph, &inputs) else { continue };
-        let got = match steps::run(session, &program, &inputs.iter().collect::<Vec<_>>()) {
+        let got = match steps::results(session, &program, &inputs) {
             // However unstable a graph is, it is no reason to die.
             Err(stop) if stop.failure_kind() != Some(FailureKind::WrongShape) => return Err(stop),
-            ran => ran.map(|outputs| steps::values(&outputs)),
+            got => got,
         };
         if attempts.push_mut(Attempt { label, inputs, truth, got }).got.is_err() {
             break;

@@ -1,6 +1,7 @@
 //! What the cases on whole tensors share: running one step, and recording one that gives no values.
 
 use ulpwatch_graph::cases::{REVISION, Truth};
+use ulpwatch_graph::eval::Value;
 use ulpwatch_graph::{Graph, Tensor};
 use ulpwatch_numerics::curve::Evidence;
 use ulpwatch_numerics::{
@@ -48,12 +49,18 @@ pub fn run(
     })
 }
 
+/// Runs `program`, and gives the [`values`] of its outputs.
+pub fn results(
+    session: &mut Session<'_>,
+    program: &Program,
+    inputs: &[Tensor],
+) -> Result<Vec<f64>, Stop> {
+    Ok(values(&run(session, program, &inputs.iter().collect::<Vec<_>>())?))
+}
+
 /// The values of all outputs, one after another.
-pub fn values(outputs: &[Tensor]) -> Vec<f64> {
-    outputs
-        .iter()
-        .flat_map(|output| ulpwatch_graph::eval::Value::from(output).floats().into_owned())
-        .collect()
+pub fn values<'a>(outputs: impl IntoIterator<Item = &'a Tensor>) -> Vec<f64> {
+    outputs.into_iter().flat_map(|output| Value::from(output).floats().into_owned()).collect()
 }
 
 pub fn judge(curve: &Curve, bin: Bin, got: &[f64], truth: &Truth) -> Cell {

@@ -61,13 +61,12 @@ fn measure(
     (trial, truth): (&Trial, &Truth),
     session: &mut Session<'_>,
 ) -> Result<Cell, Stop> {
-    let (program, inputs) = (steps::program(&trial.graph), trial.inputs.iter().collect::<Vec<_>>());
-    let mut call = || steps::run(session, &program, &inputs).map(|outputs| steps::values(&outputs));
+    let program = steps::program(&trial.graph);
+    let mut call = || steps::results(session, &program, &trial.inputs);
     let (got, again) = (call()?, call()?);
     let mut cell = steps::judge(curve, bin, &got, truth);
     if let Some((count, first)) = steps::differences(&got, &again) {
-        cell.merge(Cell { n: 0, ..steps::judge(curve, bin, &again, truth) }, &curve.axis);
-        cell.symptoms.values_mut().for_each(|evidence| evidence.n = evidence.n.min(cell.n));
+        cell.add_other_results(steps::judge(curve, bin, &again, truth), &curve.axis);
         steps::mark(
             &mut cell,
             (curve, bin),

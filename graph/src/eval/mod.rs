@@ -62,20 +62,7 @@ pub fn node(node: &Node, opset: i64, inputs: &[Option<&Value>]) -> Result<Vec<Va
     Ok(run(&Call::new(node, opset, inputs))?.values)
 }
 
-/// The tolerance of `output`, which is the first value that [`node`] gave.
-pub fn tolerance(
-    node: &Node,
-    opset: i64,
-    inputs: &[Option<&Value>],
-    output: &Value,
-) -> Result<Tolerance> {
-    let (values, tolerance) = node_with_tolerance(node, opset, inputs)?;
-    let (given, due) = (&output.shape, &values[0].shape);
-    require!(given == due, "the output of {} has shape {due:?}, not {given:?}", node.op);
-    Ok(tolerance)
-}
-
-/// [`node`] and [`tolerance`] together, with the node evaluated once.
+/// As [`node`], with the tolerance of the first output.
 pub fn node_with_tolerance(
     node: &Node,
     opset: i64,

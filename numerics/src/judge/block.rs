@@ -9,7 +9,7 @@ use crate::vector::{Arch, vectorize};
 use crate::{Axis, Cell, Peak, Point, Symptom};
 
 /// Errors below this are within the precision of the fast judge, and get no witness.
-pub const NEGLIGIBLE_ULP: f64 = 0.005;
+const NEGLIGIBLE_ULP: f64 = 0.005;
 
 /// Independent accumulators in a reduction: enough to fill four AVX-512 registers.
 pub(super) const LANES: usize = 32;

@@ -15,7 +15,6 @@ mod screen;
 mod tensor;
 
 pub use assess::NEAR_OVERFLOW;
-pub use block::NEGLIGIBLE_ULP;
 pub use tensor::{Expected, tensor};
 
 use std::borrow::Cow;
